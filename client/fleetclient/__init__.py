@@ -1,0 +1,1 @@
+"""The device SDK, the admin client and the wire messages."""

@@ -1,0 +1,1 @@
+"""Simulated plants, and simulated devices that use the real SDK."""
