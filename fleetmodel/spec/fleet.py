@@ -11,6 +11,7 @@ from typing import Literal, Self
 from pydantic import Field, ValidationError, model_validator
 
 from fleetmodel.spec.control import ControlSettings, Reward, check_control
+from fleetmodel.spec.log import LogSettings
 from fleetmodel.spec.section import Section, explain
 from fleetmodel.spec.signal import Signal
 
@@ -41,6 +42,7 @@ class FleetSpec(Section):
     model: ModelSettings = ModelSettings()
     reward: Reward | None = None
     control: ControlSettings = ControlSettings()
+    log: LogSettings = LogSettings()
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
@@ -64,5 +66,7 @@ class FleetSpec(Section):
         name, count = Counter(signal.name for signal in self.signals).most_common(1)[0]
         if count > 1:
             raise ValueError(f"signal {name!r} is named twice")
+        if inert := [signal.name for signal in self.state + self.action if not signal.dynamics]:
+            raise ValueError(f"{inert[0]!r} cannot have dynamics = false: only a context signal can")
         check_control(self.reward, self.control, self.state, self.action, self.context, self.model.history)
         return self

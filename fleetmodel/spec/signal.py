@@ -16,6 +16,7 @@ class Signal(Section):
     unit: str | None = Field(default=None, max_length=64)
     angle: bool = False
     values: tuple[float, ...] | None = Field(default=None, min_length=1, max_length=1024)
+    dynamics: bool = Field(default=True, description="False: a context signal, such as a price, that moves nothing")
 
     @model_validator(mode="before")
     @classmethod

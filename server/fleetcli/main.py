@@ -2,11 +2,13 @@
 
 import argparse
 import importlib
+import os
 import pkgutil
 import sys
 from collections.abc import Sequence
 
 from fleetcli import commands
+from fleetcli.terminal import note
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -19,7 +21,10 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments.run(arguments)
     except KeyboardInterrupt:
         return 130
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except (ImportError, OSError, ValueError) as error:
-        print(f"fleetgp: {error}", file=sys.stderr)
+        note(f"fleetgp: {error}")
         return 1
     return 0
