@@ -7,7 +7,8 @@ import numpy as np
 
 from fleetmodel import FleetSpec, Transitions
 from fleetmodel.arrays import Array
-from fleetsim.plants.plant import Mechanism, Step, integrate, wrap
+from fleetmodel.planning.task import wrap
+from fleetsim.plants.plant import Mechanism, Step, integrate
 
 
 @dataclass(frozen=True)

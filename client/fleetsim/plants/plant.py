@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from fleetmodel import FleetSpec, Transitions
 from fleetmodel.arrays import Array
+from fleetmodel.planning.task import wrap
 
 
 class Step(NamedTuple):
@@ -152,10 +153,6 @@ class Mechanism(Plant):
         """The standard deviation of each state signal's change in one step, over the spec's bounds."""
         rows = self.sample(2000, np.random.default_rng(0))
         return np.asarray(self.difference(rows.next_state, rows.state).std(axis=0))
-
-
-def wrap(angle: Array) -> Array:
-    return (angle + np.pi) % (2 * np.pi) - np.pi
 
 
 def integrate(rate: Callable[[Array], Array], state: Array, seconds: float, substeps: int) -> Array:

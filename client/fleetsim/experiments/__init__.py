@@ -1,0 +1,1 @@
+"""Seeded experiments on the simulated fleets, with their figures."""
