@@ -27,8 +27,8 @@ class Backoff:
         self._first = self._next = first
         self._longest = longest
 
-    def after(self, error: Exception) -> float:
-        """Seconds to wait after this failure: never less than the server asked for."""
+    def after(self, error: Exception | None) -> float:
+        """Seconds to wait after an attempt that ended in `error`: never less than the server asked for."""
         wait, self._next = self._next, min(2 * self._next, self._longest)
         asked = error.retry_after if isinstance(error, UnreachableError) else 0.0
         return asked + wait * random.SystemRandom().uniform(0.5, 1.0)
@@ -57,7 +57,7 @@ class Transport:
         address = _address(url)
         self.url = str(address.copy_with(userinfo=b"")).rstrip("/")
         self.token = token
-        self._patience = patience
+        self._timeout, self._patience = timeout, patience
         self._client = httpx.Client(
             base_url=self.url,
             timeout=timeout,
@@ -75,23 +75,26 @@ class Transport:
         self._token = clean_token(token) if token is not None else None
 
     def request(
-        self, method: str, path: str, *, repeatable: bool | None = None, patience: float | None = None, **options: Any
+        self, method: str, path: str, *, repeatable: bool | None = None, deadline: float | None = None, **options: Any
     ) -> httpx.Response:
         """The answer, if it is a success or "not modified". `options` are httpx's: `json`, `params`, `headers`, ...
 
         A request that may have been carried out is sent again only if it is `repeatable`, as all but a POST are.
+        A `deadline` on the monotonic clock bounds both the retries and the wait for an answer.
         """
         repeatable = method != "POST" if repeatable is None else repeatable
-        deadline = time.monotonic() + (self._patience if patience is None else patience)
-        backoff = Backoff()
+        give_up = deadline or time.monotonic() + self._patience
+        backoff = Backoff(longest=2.0)
         while True:
+            if deadline:
+                options["timeout"] = min(self._timeout, max(deadline - time.monotonic(), 0.001))
             try:
                 with self.stream(method, path, **options) as response:
                     response.read()
                 return response
             except UnreachableError as error:
                 wait = backoff.after(error)
-                if time.monotonic() + wait > deadline or not (repeatable or _never_ran(error)):
+                if time.monotonic() + wait > give_up or not (repeatable or _never_ran(error)):
                     raise
                 time.sleep(wait)
 

@@ -1,0 +1,145 @@
+"""The rows that wait for the server, in SQLite. Its exclusive lock also keeps a second device out of the directory."""
+
+import json
+import logging
+import secrets
+import shutil
+import sqlite3
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from fleetclient.errors import DirectoryError, QueueFullError
+from fleetclient.records import Record
+from fleetmodel.spec.fleet import MAX_HISTORY
+
+log = logging.getLogger("fleetclient")
+
+RESERVE = 2**20
+"""Bytes that the queue leaves free on its disk, because deleting rows takes room too."""
+
+SCHEMA = """
+PRAGMA locking_mode = EXCLUSIVE;
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = FULL;
+PRAGMA fullfsync = ON;
+PRAGMA secure_delete = OFF;
+PRAGMA wal_autocheckpoint = 128;
+BEGIN EXCLUSIVE;
+CREATE TABLE IF NOT EXISTS rows (number INTEGER PRIMARY KEY, stream TEXT NOT NULL, record TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS rejected (number INTEGER PRIMARY KEY, reason TEXT NOT NULL, record TEXT NOT NULL);
+CREATE TABLE IF NOT EXISTS progress AS SELECT 0 AS settled;
+COMMIT;
+"""
+
+
+@dataclass(frozen=True)
+class Run:
+    """Consecutive `records` of one stream, numbered from `first`, and the settled ones just `before` them."""
+
+    stream: str
+    first: int
+    records: list[Record]
+    before: list[Record]
+
+
+class Rejected(NamedTuple):
+    reason: str
+    record: Record
+
+
+class DiskQueue:
+    """Rows are numbered from 1 to `last`, and the server has answered for those up to `settled`.
+
+    Each opening appends under a new random stream, so the rows of a wiped or cloned directory are never taken for
+    rows that the server has seen.
+    """
+
+    def __init__(self, path: Path, bound: int) -> None:
+        self._path, self._bound = path, bound
+        self._stream = secrets.token_hex(12)
+        self._lock = threading.Lock()
+        with self._translated():
+            self._database = sqlite3.connect(path, timeout=0, check_same_thread=False)
+            try:
+                self._database.executescript(SCHEMA)
+                self.last = self._number("SELECT coalesce(max(number), 0) FROM rows")
+                self.settled = self._number("SELECT settled FROM progress")
+            except sqlite3.Error:
+                self._database.close()
+                raise
+
+    def __len__(self) -> int:
+        return self.last - self.settled
+
+    def append(self, records: Sequence[Record]) -> None:
+        """All of `records` are on disk when this returns, or else none."""
+        texts = [json.dumps(record, separators=(",", ":")) for record in records]
+        with self._translated():
+            if len(self) + len(records) > self._bound:
+                raise QueueFullError(f"not recorded: {len(self)} rows wait already, and max_pending is {self._bound}")
+            if shutil.disk_usage(self._path.parent).free < RESERVE and not self._number("PRAGMA freelist_count"):
+                raise DirectoryError(f"not recorded: the disk of {self._path.parent} is full")
+            with self._database:
+                self._database.executemany(
+                    "INSERT INTO rows VALUES (?, ?, ?)",
+                    ((number, self._stream, text) for number, text in enumerate(texts, self.last + 1)),
+                )
+            self.last += len(records)
+
+    def oldest(self, count: int) -> Run:
+        """At most `count` of the rows that have waited longest. There must be one."""
+        with self._translated():
+            first = self.settled + 1
+            rows = self._database.execute(
+                "SELECT number, stream, record FROM rows WHERE number >= :first - :tail AND number < :first + :count"
+                " AND stream = (SELECT stream FROM rows WHERE number = :first) ORDER BY number",
+                {"first": first, "tail": MAX_HISTORY, "count": count},
+            ).fetchall()
+        records, start = [Record(*json.loads(text)) for _, _, text in rows], first - rows[0][0]
+        return Run(rows[0][1], first, records[start:], records[:start])
+
+    def settle(self, run: Run, reasons: Mapping[int, str]) -> None:
+        """Forget a run that the server has answered for, but keep the rows that it rejected for these `reasons`."""
+        settled = run.first + len(run.records) - 1
+        with self._translated():
+            try:
+                with self._database:
+                    self._database.executemany(
+                        "INSERT OR REPLACE INTO rejected SELECT number, ?, record FROM rows WHERE number = ?",
+                        [(reason, run.first + row) for row, reason in reasons.items()],
+                    )
+                    self._database.execute("DELETE FROM rows WHERE number <= ?", [settled - MAX_HISTORY])
+                    self._database.execute("UPDATE progress SET settled = ?", [settled])
+            except sqlite3.OperationalError as error:  # a full disk must not stop the upload: a resent row counts once
+                log.warning("cannot tidy %s: %s", self._path, error)
+            self.settled = settled
+
+    def rejected(self) -> list[Rejected]:
+        with self._translated():
+            rows = self._database.execute("SELECT reason, record FROM rejected ORDER BY number").fetchall()
+        return [Rejected(reason, Record(*json.loads(text))) for reason, text in rows]
+
+    def close(self) -> None:
+        with self._translated():
+            self._database.close()
+
+    def _number(self, query: str) -> int:
+        return int(self._database.execute(query).fetchone()[0])
+
+    @contextmanager
+    def _translated(self) -> Iterator[None]:
+        """Take turns on the connection, and say what its errors mean here."""
+        try:
+            with self._lock:
+                yield
+        except sqlite3.ProgrammingError:
+            raise DirectoryError("the device is closed") from None
+        except sqlite3.Error as error:
+            if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+                raise DirectoryError(f"{self._path.parent} is in use by another Device") from None
+            hint = "is the disk full?" if isinstance(error, sqlite3.OperationalError) else "move it away to start anew"
+            raise DirectoryError(f"cannot use {self._path}: {error}; {hint}") from None
