@@ -1,8 +1,11 @@
-"""From an operator's log files or data frames to each member's transitions."""
+"""From an operator's log files or data frames to each member's transitions.
+
+The way is `tables` (files), `layout` (columns), `records` (numbers), `timeline` (order), `steps` (samples), `log`.
+"""
 
 from fleetmodel.extras import needs_extra
 
 with needs_extra("server", "Reading logs"):
-    from fleetmodel.logs.log import Log, read_log
+    from fleetmodel.logs.log import Log, LogSummary, read_log
 
-__all__ = ["Log", "read_log"]
+__all__ = ["Log", "LogSummary", "read_log"]

@@ -1,55 +1,87 @@
 """A log as transitions."""
 
-from collections import Counter
 from dataclasses import dataclass
-from os import PathLike
+from typing import Any
 
 import numpy as np
-import polars as pl
 
-from fleetmodel.arrays import Integers
-from fleetmodel.logs.records import Records, put_in_order
+from fleetmodel.arrays import Array, Integers, Mask
+from fleetmodel.logs.records import Skipped, read_records
+from fleetmodel.logs.steps import to_steps, usual_interval
+from fleetmodel.logs.timeline import Timeline, put_in_order, without_repeats
 from fleetmodel.spec import FleetSpec
 from fleetmodel.transitions import Rows
 
 
+@dataclass(frozen=True)
+class LogSummary:
+    """What became of a log's rows."""
+
+    rows: int
+    members: int
+    transitions: int
+    step: float
+    resampled: int  # rows that were not a step apart
+    skipped: tuple[Skipped, ...]
+
+
 @dataclass(frozen=True, eq=False)
 class Log:
-    """Each member's transitions, oldest first, and what was left out."""
+    """Each member's transitions, oldest first."""
 
     spec: FleetSpec  # with the log's own step, if it had none
     rows: dict[str, Rows]
-    starts: dict[str, Integers]  # the row of the member's own log at which each transition starts
-    skipped: dict[str, int]
+    starts: dict[str, Integers]  # the row of the member's own log, once in order, at which each transition starts
+    summary: LogSummary
 
 
-def read_log(spec: FleetSpec, source: str | PathLike[str]) -> Log:
-    frame = pl.read_csv(str(source), schema_overrides={"member": pl.String, "episode": pl.String})
-    values = [frame[signal.name].cast(pl.Float64).to_numpy() for signal in spec.signals]
-    records = Records(frame.select("member", "episode", "time"), frame["time"].cast(pl.Float64).to_numpy(), values)
-    skipped: Counter[str] = Counter()
-    line = put_in_order(records, skipped)
-    intervals = line.intervals()
-    step = spec.step or float(np.median(intervals[np.isfinite(intervals)]))
+def read_log(spec: FleetSpec, source: Any) -> Log:
+    """Read a file, a folder, a polars or pandas data frame, or a list of these, laid out as `spec.log` says."""
+    records = read_records(spec, source)
+    line = without_repeats(records, put_in_order(records))
+    interval = usual_interval(line)
+    step = spec.step or interval or 1.0
     spec = spec.model_copy(update={"step": step})
-    linked = np.abs(intervals - step) <= 0.1 * step
-    samples = np.column_stack(values)[line.row]
+    line, linked, resampled = to_steps(spec, step, records, line)
     start = np.flatnonzero(linked)
-    parts = [
-        samples[start],
-        samples[start + 1, : len(spec.state)],
-        np.full((len(start), 2), [np.nan, 0]),
-        line.time[start],
-    ]
-    known = np.ones(len(start), bool)
-    for back in range(1, spec.model.history + 1):
-        known &= linked[start - back]
-        parts.append(np.where(known[:, None], samples[start - back], np.nan))
-    table = np.column_stack(parts)
-    members, first = np.unique(line.members, return_index=True)
-    edges = np.append(line.bounds[np.sort(first)], len(linked))
-    cuts = np.searchsorted(start, edges)
-    names = members[np.argsort(first)].tolist()
-    rows = {name: Rows(spec, table[cuts[i] : cuts[i + 1]]) for i, name in enumerate(names)}
-    starts = {name: start[cuts[i] : cuts[i + 1]] - edges[i] for i, name in enumerate(names)}
-    return Log(spec, rows, starts, dict(+skipped))
+    if not len(start):
+        causes = [f"{skip.rows} rows are skipped because {skip.reason} ({skip.first})" for skip in records.skipped]
+        if interval and interval > step:
+            causes = [f"rows are {interval:g} s apart and a step is {step:g} s: change the step, or give --max-gap"]
+        raise ValueError(f"the log has no transitions: {'; '.join(causes) or 'it has no rows under its header'}")
+
+    table = _transitions(spec, line, linked, start)
+    firsts = dict(zip(reversed(line.members), line.bounds[-2::-1], strict=True))
+    names = list(reversed(firsts))
+    cuts = np.searchsorted(start, [*map(firsts.get, names), len(linked)])
+    spans = {name: slice(low, high) for name, low, high in zip(names, cuts, cuts[1:], strict=False) if high > low}
+    return Log(
+        spec,
+        {name: Rows(spec, table[span]) for name, span in spans.items()},
+        {name: start[span] - firsts[name] for name, span in spans.items()},
+        LogSummary(len(records.time), len(spans), len(start), step, resampled, tuple(records.skipped)),
+    )
+
+
+def _transitions(spec: FleetSpec, line: Timeline, linked: Mask, start: Integers) -> Array:
+    """`Rows.values` for the transitions that start at these samples, filled column by column."""
+    table = np.empty((len(start), Rows.width(spec)), order="F")
+    columns = iter(table.T)
+    names = [signal.name for signal in spec.signals]
+
+    def fill(names: list[str], rows: Integers) -> list[Array]:
+        return [line.values[name].take(rows, out=next(columns), mode="clip") for name in names]
+
+    here, then = line.row[start], line.row[start + 1]
+    earlier = fill(names, here)
+    fill(names[: len(spec.state)], then)
+    for name, rows, default in ("reward", here, np.nan), ("done", then, 0):
+        next(columns)[:] = line.values[name][rows] if name in line.values and name not in names else default
+    line.time.take(start, out=next(columns), mode="clip")
+    after_gap = np.flatnonzero(~linked[start - 1])
+    for _ in range(spec.model.history):
+        earlier, later = [next(columns) for _ in names], earlier
+        for column, source in zip(earlier, later, strict=True):
+            column[1:] = source[:-1]
+            column[after_gap] = np.nan
+    return table

@@ -1,81 +1,142 @@
-"""A log's rows as arrays, and the same rows put in order."""
+"""Every row of a log's tables as numbers, and the count of those that cannot be used."""
 
-import re
-from collections import Counter
-from dataclasses import dataclass
+from bisect import bisect_right
+from dataclasses import dataclass, field
+from itertools import accumulate
+from typing import Any
 
-import numpy as np
 import polars as pl
 
-from fleetmodel.arrays import Array, Integers, Mask
+from fleetmodel.arrays import Array, Integers
+from fleetmodel.logs import times
+from fleetmodel.logs.cells import read_names, read_numbers
+from fleetmodel.logs.layout import Layout, Place, find_layout, wanted_names
+from fleetmodel.logs.tables import OVERFLOW, Table, blame, open_tables
+from fleetmodel.spec import FleetSpec
+from fleetmodel.spec.log import LogSettings
+
+
+@dataclass(frozen=True)
+class Skipped:
+    reason: str
+    rows: int
+    first: str  # the file and line of the first
 
 
 @dataclass(frozen=True, eq=False)
 class Records:
-    """Every row of a log, in the order of its files. What is blank or unreadable is NaN."""
+    """The rows in the order of their files. What is blank or unreadable is NaN."""
 
-    labels: pl.DataFrame  # member, episode and time, as the log spells them
+    labels: pl.DataFrame  # member, episode and time as the log spells them, and whether the row is empty
     time: Array
-    values: list[Array]  # a column for each signal, then reward and done
+    values: dict[str, Array]  # each signal, and reward and done if the log has them
+    tables: list[tuple[int, Table]]  # each with the position of its first row
+    skipped: list[Skipped] = field(default_factory=list)
+
+    def skip(self, reason: str, rows: Integers) -> None:
+        if len(rows):
+            self.skipped.append(Skipped(reason, len(rows), self.locate(int(rows.min()))))
+
+    def locate(self, row: int) -> str:
+        first, table = self.tables[bisect_right(self.tables, row, key=lambda entry: entry[0]) - 1]
+        return f"{table.title}, row {table.header.end + row - first + 1}"
 
 
-@dataclass(frozen=True, eq=False)
-class Timeline:
-    """The rows that have a member and a time, ordered by member, episode and time, with each time once.
-
-    A series is one episode of one member.
-    """
-
-    row: Integers  # where each row is in the records
-    time: Array
-    bounds: Integers  # series i is bounds[i]:bounds[i + 1]
-    members: list[str]  # the member of each series
-
-    @property
-    def series(self) -> Integers:
-        return np.repeat(np.arange(len(self.members)), np.diff(self.bounds))
-
-    def keep(self, which: Mask) -> "Timeline":
-        if which.all():
-            return self
-        kept = np.flatnonzero(which)
-        return Timeline(self.row[kept], self.time[kept], np.searchsorted(kept, self.bounds), self.members)
-
-    def intervals(self) -> Array:
-        """The seconds from each row to the next, infinite at the end of a series."""
-        intervals = np.empty_like(self.time)
-        np.subtract(self.time[1:], self.time[:-1], out=intervals[:-1])
-        intervals[self.bounds[self.bounds > 0] - 1] = np.inf
-        return intervals
-
-
-def put_in_order(records: Records, skipped: Counter[str]) -> Timeline:
-    series = (
-        records.labels.select("member", "episode", time=pl.Series(records.time))
-        .with_row_index()
-        .filter(pl.col("member").is_not_null(), pl.col("time").is_not_nan())
-        .group_by("member", "episode")
-        .agg("index", start=pl.min("time"), end=pl.max("time"))
+def read_records(spec: FleetSpec, source: Any) -> Records:
+    settings, signals = spec.log, [signal.name for signal in spec.signals]
+    optional = [name for name in ("reward", "done") if name not in signals]
+    if spec.reward and spec.reward.kind == "measured" and "reward" in optional:
+        signals.append(optional.pop(0))
+    if unknown := settings.columns.keys() - {*signals, *optional}:
+        raise ValueError(f"a column is given for {min(unknown)!r}, but the signals are {', '.join(signals)}")
+    tables, frames = [], []
+    for table in open_tables(source, settings, wanted_names(settings, signals)):
+        with blame(table.title):
+            frames.append(read_table(table, find_layout(table, settings, signals, optional), settings))
+        tables.append(table)
+    if not tables:
+        raise ValueError("no log was given")
+    with blame(tables[0].title if len(tables) == 1 else "the logs"):
+        frame = with_dates(pl.concat(frames, how="diagonal_relaxed"), settings)
+    values = {name: frame[f"={name}"].to_numpy() for name in signals + optional if f"={name}" in frame}
+    firsts = accumulate(map(len, frames), initial=0)
+    records = Records(
+        frame.select("member", "episode", "time", "empty", OVERFLOW),
+        frame["seconds"].to_numpy(),
+        values,
+        list(zip(firsts, tables, strict=False)),
     )
-    series = series[_series_order(series)]
-    row = series["index"].explode().to_numpy().astype(np.int64)
-    bounds = np.concatenate([[0], series["index"].list.len().cum_sum().to_numpy()]).astype(np.int64)
-    line = Timeline(row, records.time[row], bounds, series["member"].to_list())
-    if (line.intervals() < 0).any():
-        row = row[np.lexsort((line.time, line.series))]
-        line = Timeline(row, records.time[row], bounds, line.members)
-    repeated = line.intervals() == 0
-    skipped["repeats a time"] += int(repeated.sum())
-    return line.keep(~repeated)
+    left = frame.select("member", "seconds", "empty", OVERFLOW).with_row_index()
+    left = left.filter(pl.col("member").is_null() | pl.col("seconds").is_null())
+    for reason, fault in {
+        "the row is empty": pl.col("empty"),
+        "it has more cells than the header": pl.col(OVERFLOW),
+        "its time is blank, unreadable or unclear as the clocks change": pl.col("seconds").is_null(),
+        "its member is blank": pl.lit(True),
+    }.items():
+        records.skip(reason, left.filter(fault)["index"].to_numpy())
+        left = left.filter(~fault)
+    return records
 
 
-def _series_order(series: pl.DataFrame) -> list[int]:
-    """Members go by name. Their episodes go by time, or by name if their clocks start over."""
-    overlaps = (pl.col("start") < pl.col("end").shift()).any().over("member", order_by="start")
-    keys = series.select("member", pl.when(overlaps).then(0).otherwise("start"), "episode").rows()
-    return sorted(range(len(keys)), key=lambda i: (_natural(keys[i][0]), keys[i][1], _natural(keys[i][2] or "")))
+def read_table(table: Table, layout: Layout, settings: LogSettings) -> pl.DataFrame:
+    """Member, episode, time and values. Dates are left as text, since all files together may tell their spelling."""
+    numeric = {place for place in layout.values.values() if isinstance(place, int)}
+    columns = {place for place in (layout.member, layout.episode) if isinstance(place, int)} | numeric | {*layout.time}
+    raw = table.load(sorted(columns), numeric if settings.decimal != "," else ())
+
+    def column(place: Place | None) -> pl.Series:
+        return raw[str(place)] if isinstance(place, int) else pl.repeat(place, len(raw), dtype=pl.String, eager=True)
+
+    time = [column(place) for place in layout.time]
+    if len(time) == 2 and not (time[1].dtype == pl.Duration or times.is_clock(time[1])):
+        if settings.time:
+            raise ValueError(f"the second time column, {settings.time[1]!r}, must hold clock times such as 13:45")
+        del time[0]
+    place = layout.time[-len(time)]
+    is_count = not settings.time_format and times.is_number(time[0])
+    titles = {name: table.header.names[at] if isinstance(at, int) else name for name, at in layout.values.items()}
+    texts = {titles[name]: column(at) for name, at in layout.values.items()}
+    numbers = read_numbers(texts | ({table.header.names[place]: time[0]} if is_count else {}), settings.decimal)
+
+    when = {"clock": times.read_clock(time[1])} if len(time) == 2 else {}
+    if is_count:
+        stated = table.header.units[place].lower()
+        unit = settings.time_unit or ("d" if when else stated if stated in times.SECONDS else None)
+        when = {"seconds": times.read_count(numbers[table.header.names[place]], unit) + when.get("clock", 0)}
+    elif not settings.time_format and (time[0].dtype == pl.Duration or times.is_clock(time[0])):
+        when = {"seconds": times.read_clock(time[0])}
+    else:
+        when["date"] = time[0]
+
+    is_blank = pl.all_horizontal(
+        pl.exclude(OVERFLOW, *map(str, numeric)).cast(pl.String).str.strip_chars().fill_null("") == ""
+    )
+    overflow = (
+        raw[OVERFLOW].str.strip_chars().fill_null("") != "" if OVERFLOW in raw and raw[OVERFLOW].count() else False
+    )
+    return raw.select(
+        member=read_names(column(layout.member)),
+        episode=read_names(column(layout.episode)),
+        time=time[0] if len(time) == 1 else time[0].cast(pl.String) + " " + time[1].cast(pl.String),
+        empty=is_blank if time[0].null_count() else False,
+        overflow=overflow,
+        **when,
+        **{f"={name}": numbers[title] for name, title in titles.items()},
+    )
 
 
-def _natural(name: str) -> tuple[list[str], str]:
-    """Sorts car-2 before car-10."""
-    return [part.zfill(32) if part.isdigit() else part for part in re.split(r"(\d+)", name)], name
+def with_dates(frame: pl.DataFrame, settings: LogSettings) -> pl.DataFrame:
+    """`frame` with its times as `seconds`, which are null in rows that cannot be placed."""
+    seconds = frame.get_column("seconds", default=None)
+    if "date" in frame:
+        dates = times.read_dates(frame["date"], frame.get_column("clock", default=None), settings)
+        unread = frame["date"].filter(dates.is_null()).drop_nulls().cast(pl.String)
+        if len(unread) > max(dates.count() / 4, 2) or (len(unread) and not dates.count()):
+            raise ValueError(
+                f"{len(unread)} times like {unread[0]!r:.40} cannot be read: give their spelling, "
+                "such as --time-format '%d/%m/%Y %H:%M', and any zone by name as --time-zone"
+            )
+        seconds = dates if seconds is None else seconds.fill_null(dates)
+    assert seconds is not None
+    return frame.with_columns(seconds=pl.when(seconds.is_finite() & ~frame[OVERFLOW]).then(seconds))

@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field
 from fleetmodel.spec.section import Section
 
 Name = Annotated[str, Field(min_length=1, max_length=256)]
-TimeUnit = Literal["ns", "us", "ms", "s", "min", "h", "d"]
+TimeUnit = Literal["ns", "us", "ms", "s", "min", "h", "d", "spreadsheet"]
 
 
 def _listed(given: Any) -> Any:
@@ -20,7 +20,7 @@ class LogSettings(Section):
     member: Name | None = Field(default=None, description="the column that names the machine")
     episode: Name | None = Field(default=None, description="the column that names the run or trip")
     time: Annotated[tuple[Name, ...], BeforeValidator(_listed)] = Field(
-        default=("time",), min_length=1, max_length=2, description="the time column, or a day and a clock column"
+        default=(), max_length=2, description="the time column, or a day and a clock column"
     )
     columns: dict[Name, Name] = Field(default={}, max_length=256, description="the column of a signal, by its name")
     file_name: Name | None = Field(default=None, description="what file names hold, such as {member}_{episode}")

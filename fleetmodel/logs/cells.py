@@ -1,0 +1,93 @@
+"""Numbers and names as people and spreadsheets write them."""
+
+from collections.abc import Mapping
+
+import polars as pl
+
+SWITCHES = {"true": 1.0, "on": 1.0, "yes": 1.0, "false": 0.0, "off": 0.0, "no": 0.0}
+OTHER_MARK = {".": ",", ",": "."}
+MAX_UNREADABLE_SHARE = 0.01
+
+
+def read_numbers(columns: Mapping[str, pl.Series], decimal: str | None) -> dict[str, pl.Series]:
+    """Columns of one table, by their titles, as floats. A blank or a stray word becomes null.
+
+    Many unreadable numbers are an error, as they would be one kind of value, such as every negative one.
+    """
+    texts = {title: column.cast(pl.String) for title, column in columns.items() if _is_text(column)}
+    plain = {title: text.cast(pl.Float64, strict=False) for title, text in texts.items()}
+    if decimal != "," and all(plain[title].count() == text.count() for title, text in texts.items()):
+        columns, texts = {**columns, **plain}, {}
+    texts = {title: _tidy(text) for title, text in texts.items()}
+    votes = {title: _marks(text) for title, text in texts.items()}
+    shown = {mark for marks in votes.values() for mark in marks}
+    numbers = {}
+    for title, column in columns.items():
+        if title not in texts:
+            if not (column.dtype.is_numeric() or column.dtype in (pl.Boolean, pl.Null)):
+                raise ValueError(f"column {title!r} holds {column.dtype}, not numbers")
+            numbers[title] = column.cast(pl.Float64)
+            continue
+        text = texts[title]
+        mark = decimal or next(iter(votes[title] or (shown if len(shown) == 1 else ())), None)
+        if mark is None and len(unclear := text.filter(text.str.contains(_grouped(",") + "$"))):
+            raise ValueError(
+                f"{unclear[0]!r} in column {title!r} can be read in two ways: give --decimal , or --decimal ."
+            )
+        numbers[title] = _parse(text, mark or ".")
+        unread = column.filter(numbers[title].is_null() & text.str.contains(r"\d") & ~text.str.starts_with("#"))
+        if len(unread) > max(1, MAX_UNREADABLE_SHARE * len(text)):
+            raise ValueError(
+                f"column {title!r} has {len(unread)} cells like {unread[0]!r:.40}, which are not plain numbers"
+            )
+    return numbers
+
+
+def read_names(column: pl.Series) -> pl.Series:
+    """Names without surrounding spaces, null where blank. A number 7.0 is the name 7."""
+    if column.dtype.is_float():
+        column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    column = column.cast(pl.String)
+    given = column.unique().drop_nulls()
+    if len(damaged := given.filter(given.str.contains("\ufffd", literal=True))):
+        raise ValueError(f"the name {damaged[0]!r:.40} is not UTF-8: give the encoding, such as --encoding cp1252")
+    names = given.str.normalize("NFC").str.replace_all(r"[\p{Zs}]", " ").str.strip_chars(" \t\r\n\0").replace("", None)
+    return column if names.equals(given) else column.replace_strict(given, names, default=None)
+
+
+def _is_text(column: pl.Series) -> bool:
+    return isinstance(column.dtype, pl.String | pl.Categorical | pl.Enum)
+
+
+def _tidy(text: pl.Series) -> pl.Series:
+    if text.str.contains(r"[^!-~]").any():
+        text = text.str.normalize("NFKC").str.replace("−", "-", literal=True).str.strip_chars().str.strip_chars('"')
+    return text
+
+
+def _marks(text: pl.Series) -> list[str]:
+    """The decimal marks that these cells show beyond doubt, the commonest first. 1,234 shows none."""
+    counts = {}
+    for mark in ".,":
+        marked = text.filter(text.str.contains(rf"^[-+]?[\d {OTHER_MARK[mark]}']*[{mark}]\d+([eE][-+]?\d+)?$"))
+        counts[mark] = len(marked) - marked.str.contains(_grouped(mark) + "$").sum()
+    return sorted((mark for mark in counts if counts[mark]), key=lambda mark: -counts[mark])
+
+
+def _grouped(marks: str) -> str:
+    return rf"^[-+]?[1-9]\d{{0,2}}([{marks}]\d{{3}})+"
+
+
+def _parse(text: pl.Series, mark: str) -> pl.Series:
+    grouping = OTHER_MARK[mark] + " '"
+    cell = pl.first()
+    if text.str.contains(f"[{grouping}]").any():
+        grouped = cell.str.contains(_grouped(grouping) + rf"([{mark}]\d*)?$")
+        plain = ~cell.str.contains(f"[{grouping}]")
+        cell = pl.when(plain).then(cell).when(grouped).then(cell.str.replace_all(f"[{grouping}]", ""))
+    numbers = (
+        text.to_frame().select(cell.str.replace(mark, ".", literal=True)).to_series().cast(pl.Float64, strict=False)
+    )
+    if numbers.null_count() > text.null_count():
+        numbers = numbers.fill_null(text.str.to_lowercase().replace_strict(SWITCHES, default=None))
+    return numbers

@@ -1,0 +1,125 @@
+"""A log's rows in order: by member, episode and time, with each time once."""
+
+import re
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from fleetmodel.arrays import Array, Integers, Mask
+from fleetmodel.logs.records import Records
+
+MAX_CLASHING_SHARE = 1 / 3
+DATES_START = 1e8  # smaller times are a stopwatch's
+SEPARATE_RUNS = (
+    "If these are separate machines or runs, give the column that names them as --member or --episode, "
+    "or what file names say as --file-name '{member}_{episode}'"
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """Rows in order. A series is one episode of one member."""
+
+    row: Integers  # where each is in `values`
+    time: Array
+    values: dict[str, Array]
+    bounds: Integers  # series i is bounds[i]:bounds[i + 1]
+    members: list[str]  # the member of each series
+
+    @cached_property
+    def series(self) -> Integers:
+        return np.repeat(np.arange(len(self.members)), np.diff(self.bounds))
+
+    @cached_property
+    def intervals(self) -> Array:
+        """The seconds from each row to the next, infinite at the end of a series."""
+        intervals = np.empty_like(self.time)
+        np.subtract(self.time[1:], self.time[:-1], out=intervals[:-1])
+        intervals[self.bounds[self.bounds > 0] - 1] = np.inf
+        return intervals
+
+    def column(self, name: str) -> Array:
+        return self.values[name][self.row]
+
+    def keep(self, which: Mask) -> "Timeline":
+        if which.all():
+            return self
+        kept = np.flatnonzero(which)
+        return replace(self, row=self.row[kept], time=self.time[kept], bounds=np.searchsorted(kept, self.bounds))
+
+
+def put_in_order(records: Records) -> Timeline:
+    """The rows that have a member and a time. Rows with the same time keep the order of the files."""
+    series = (
+        records.labels.lazy()
+        .select("member", "episode", time=pl.Series(records.time))
+        .with_row_index()
+        .filter(pl.col("member").is_not_null(), pl.col("time").is_not_nan())
+        .group_by("member", "episode")
+        .agg("index", start=pl.min("time"), end=pl.max("time"))
+        .collect()
+    )
+    series = series[_series_order(series)]
+    row = series["index"].explode().to_numpy().astype(np.int64)
+    bounds = np.concatenate([[0], series["index"].list.len().cum_sum().to_numpy()]).astype(np.int64)
+    line = Timeline(row, records.time[row], records.values, bounds, series["member"].to_list())
+    backwards = line.intervals < 0
+    if not backwards.any():
+        return line
+    order = (
+        pl.DataFrame({"series": line.series, "time": line.time})
+        .select(pl.arg_sort_by("series", "time", maintain_order=True))
+        .to_series()
+        .to_numpy()
+    )
+    line = replace(line, row=row[order], time=line.time[order])
+    _refuse_interleaved(records, line, np.cumsum(np.roll(backwards, 1))[order])
+    return line
+
+
+def without_repeats(records: Records, line: Timeline) -> Timeline:
+    """Of the rows with one time, the last that is complete, or else the last."""
+    repeats = np.flatnonzero(line.intervals == 0)
+    if not len(repeats):
+        return line
+    complete = np.logical_and.reduce([np.isfinite(line.column(name)) for name in line.values])
+    line = replace(line, row=line.row[np.lexsort((complete, np.cumsum(np.roll(line.intervals != 0, 1))))])
+    dropped, kept = line.row[repeats], line.row[repeats + 1]
+    clash = np.zeros(len(repeats), bool)
+    for values in line.values.values():
+        with np.errstate(invalid="ignore"):
+            clash |= np.abs(values[dropped] - values[kept]) > 1e-4 * np.abs(values[kept])
+    if clash.sum() > max(MAX_CLASHING_SHARE * len(line.row), 3):
+        first, second = (records.locate(int(rows[clash][0])) for rows in (dropped, kept))
+        raise ValueError(
+            f"{clash.sum()} rows repeat a time with other values, as in {first} and {second}. {SEPARATE_RUNS}"
+        )
+    records.skip("it repeats another row", dropped[~clash])
+    records.skip("a later row has the same time and other values", dropped[clash])
+    return line.keep(line.intervals != 0)
+
+
+def _refuse_interleaved(records: Records, line: Timeline, stretch: Integers) -> None:
+    """Sorting must not shuffle two runs together just because a stopwatch started over for each."""
+    crossing = np.flatnonzero((np.diff(stretch) != 0) & (line.intervals[:-1] > 0) & np.isfinite(line.intervals[:-1]))
+    is_shuffled = 10 * stretch.max() > len(stretch)
+    if is_shuffled or line.time.max() > DATES_START or len(crossing) < MAX_CLASHING_SHARE * len(stretch):
+        return
+    low, high = np.quantile(line.intervals[crossing], [0.1, 0.9])
+    if high > 1.2 * low:
+        first, second = (records.locate(int(row)) for row in line.row[crossing[0] :][:2])
+        raise ValueError(f"the time starts over, so {first} and {second} would be neighbours. {SEPARATE_RUNS}")
+
+
+def _series_order(series: pl.DataFrame) -> list[int]:
+    """Members go by name. Their episodes go by time, or by name if their clocks start over."""
+    overlaps = (pl.col("start") < pl.col("end").shift()).any().over("member", order_by="start")
+    keys = series.select("member", pl.when(overlaps).then(0).otherwise("start"), "episode").rows()
+    return sorted(range(len(keys)), key=lambda i: (_natural(keys[i][0]), keys[i][1], _natural(keys[i][2] or "")))
+
+
+def _natural(name: str) -> tuple[str, str]:
+    """Sorts car-2 before car-10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(32), name), name

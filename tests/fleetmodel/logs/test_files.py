@@ -1,0 +1,191 @@
+"""A file as people save it gives the same transitions as a clean one, or a message that says why not."""
+
+from datetime import timedelta, timezone
+from zoneinfo import ZoneInfo
+
+import pandas as pd
+import polars as pl
+import pytest
+import xlsxwriter
+
+from fleetmodel.logs import read_log
+from tests.fleetmodel.logs.samples import HEADER, ROWS, assert_is_the_sample, read, skipped, spec, text
+
+FRAME = pl.DataFrame(ROWS, HEADER, orient="row")
+
+
+def with_times(convert):
+    return [[member, convert(time), *rest] for member, time, *rest in ROWS]
+
+
+def german(number):
+    return f"{number:,}".translate(str.maketrans(",.", ".,"))
+
+
+SAVED = {
+    "clean": text(),
+    "byte order mark and CRLF": "\ufeff" + text().replace("\n", "\r\n"),
+    "CR": text().replace("\n", "\r"),
+    "tabs": text(separator="\t"),
+    "spaces": text(separator=", "),
+    "quotes": '"' + text(separator='","').replace("\n", '"\n"')[:-1],
+    "decimal commas": text(separator=";", number=german),
+    "thousands commas": text(number=lambda number: f'"{number:,}"'),
+    "typographic minus": text(number=lambda number: str(number).replace("-", "−")),
+    "decomposed accent": text().replace("ü", "u\u0308"),
+    "preamble": 'Export of "ovens, hall 2, by the night shift, in full, unchecked\n\nTime,12:00\n' + text(),
+    "preamble in another encoding": "Temperatures in °C\n".encode("cp1252") + text().encode(),
+    "units row": text([["", "UTC", "[°C]", "[kW]"], *ROWS]),
+    "units in the header": text(header=["Device ID", "Timestamp", "Temp (°C)", "HEAT [kW]"]),
+    "trailing separators": text().replace("\n", ",\n").replace(",\n", "\n", 1),
+    "empty rows and a total": text([*ROWS[:3], [""], ["  "], *ROWS[3:], ["Total", "", 1.0, 2.0], [""] * 4]),
+    "two exports pasted together": text(ROWS[:8]) + text(ROWS[4:]),
+    "newest first": text(ROWS[::-1]),
+    "date and clock": text(header=["member", "date", "time", "temp", "heat"], date="%d.%m.%Y,%I:%M %p"),
+    "epoch seconds": text(with_times(lambda time: time.timestamp())),
+    "epoch milliseconds": text(with_times(lambda time: int(time.timestamp() * 1000))),
+    "offsets": text(with_times(lambda time: time.astimezone(timezone(timedelta(hours=time.minute // 15))).isoformat())),
+    "midnight without a clock": text().replace(" 00:00:00", ""),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_text_as_it_is_saved(tmp_path, form):
+    assert_is_the_sample(read(tmp_path, SAVED[form]))
+
+
+@pytest.mark.parametrize(
+    "date",
+    [
+        "%Y-%m-%dT%H:%M:%S.000Z",
+        "%Y-%m-%d %H:%M UTC",
+        "%Y/%m/%d %H:%M",
+        "%d/%m/%Y %H:%M",
+        "%m/%d/%y %I:%M:%S %p",
+        "%d.%m.%y %H:%M",
+        "%d-%m-%Y %H:%M",
+        "%d %b %Y %H:%M",
+        "%d-%b-%y %H:%M",
+        "%B %d, %Y %H:%M",
+        "%a, %d %b %Y %H:%M:%S +0000",
+        "%a %b %d %H:%M:%S %Y",
+        "%Y%m%dT%H%M%SZ",
+    ],
+)
+def test_date_spellings(tmp_path, date):
+    assert_is_the_sample(read(tmp_path, text(date=date, separator=";")))
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "remedy"),
+    [
+        (text(with_times(lambda time: time.timestamp() / 86400 + 25569)), "spreadsheet", {"time_unit": "spreadsheet"}),
+        (text(date="%Y%m%d%H%M%S"), "looks like a date", {"time_format": "%Y%m%d%H%M%S"}),
+        (text(date="%Y-%j %H:%M"), "give their spelling", {"time_format": "%Y-%j %H:%M"}),
+        (text().encode("cp1252"), "--encoding cp1252", {"encoding": "cp1252"}),
+        (text().encode("utf-16"), "--encoding utf-16", {"encoding": "utf-16"}),
+        (text(header=["member", "time", "temp1", "heat"]), "is it 'temp1'", {"columns": {"temp": "temp1"}}),
+        (text(header=["oven", "time", "temp", "heat"]), "repeat a time with other values", {"member": "oven"}),
+        (text(header=["member", "when", "temp", "heat"]), "--time COLUMN", {"time": "when"}),
+    ],
+    ids=range(8),
+)
+def test_a_message_names_the_option_that_reads_the_file(tmp_path, content, message, remedy):
+    with pytest.raises(ValueError, match=message):
+        read(tmp_path, content)
+    assert_is_the_sample(read(tmp_path, content, **remedy))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "log.csv: the file is empty"),
+        (text([]), "no rows under its header"),
+        (text(ROWS[:3], date="%d/%m/%Y %H:%M"), "'12/03/2024 23:00' has its day or its month first"),
+        (text(date="%Y-%m-%d %H:%M CET"), "zone by name"),
+        ("time;temp;heat\n0;1,234;1\n1;1,235;1\n", "'1,234' in column 'temp' can be read in two ways"),
+        (text(number=lambda number: f"({-number})" if number < 0 else str(number)), r"6 cells like '\(2.25\)'"),
+        (text(header=["member", "time", "temp", "temp"]), "both called 'temp'"),
+        ("time,temp1,heat1,temp2,heat2\n0,1,2,3,4\n", r"columns for each machine \(temp1, temp2\).*one row for each"),
+        (text([[*row[:2], "", row[3]] for row in ROWS]), "12 rows are skipped because temp is blank"),
+    ],
+    ids=range(9),
+)
+def test_what_cannot_be_read_is_refused(tmp_path, content, message):
+    with pytest.raises(ValueError, match=message):
+        read(tmp_path, content)
+
+
+def test_a_row_with_a_cell_too_many_is_not_read_askew(tmp_path):
+    log = read(tmp_path, text().replace("1250.5", "1250,5"))
+    assert skipped(log) == {"it has more cells than the header": 1}
+    assert log.summary.skipped[0].first.endswith("log.csv, row 7")
+    assert log.summary.transitions == 9
+
+
+def test_local_times(tmp_path):
+    local = with_times(lambda time: time.astimezone(ZoneInfo("Asia/Kolkata")))
+    assert_is_the_sample(read(tmp_path, text(local), time_zone="Asia/Kolkata"))
+    with pytest.raises(ValueError, match="'Mars' is not a time zone"):
+        read(tmp_path, text(), time_zone="Mars")
+
+
+def test_the_hour_that_autumn_repeats_is_left_out(tmp_path):
+    rows = [["a", f"2024-10-27 0{hour}:00", float(step), 0.0] for step, hour in enumerate([0, 1, 2, 2, 3, 4])]
+    log = read(tmp_path, text(rows), time_zone="Europe/Berlin")
+    assert log.rows["a"].state[:, 0].tolist() == [0, 4]
+
+
+def test_a_day_number_and_a_clock(tmp_path):
+    log = read(tmp_path, "Day,Clock,temp,heat\n1,23:50,1,0\n2,00:00,2,0\n2,00:10,3,0\n", time=["Day", "Clock"])
+    assert log.rows["log"].time.tolist() == [2 * 86400 - 600, 2 * 86400]
+
+
+def test_the_header_may_give_the_unit_of_time(tmp_path):
+    assert read(tmp_path, "time (min),temp,heat\n0,1,0\n5,2,0\n").spec.step == 300
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "jsonl"])
+def test_typed_files(tmp_path, suffix):
+    path = tmp_path / f"log [1].{suffix}"
+    FRAME.write_parquet(path) if suffix == "parquet" else FRAME.write_ndjson(path)
+    assert_is_the_sample(read_log(spec(), path))
+    path.write_text("neither")
+    with pytest.raises(ValueError, match=suffix):
+        read_log(spec(), path)
+
+
+def test_a_workbook_with_a_sheet_for_each_member(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "log.xlsx", {"remove_timezone": True}) as book:
+        book.add_worksheet("Notes").write(0, 0, "Exported for the audit")
+        for name in "007", "Süd 1":
+            sheet = book.add_worksheet(name)
+            sheet.write(1, 1, "Hall 2")
+            sheet.write_row(3, 1, ["date", "time", "temp", "heat"])
+            for line, (_, time, *values) in enumerate((row for row in ROWS if row[0] == name), 4):
+                sheet.write_datetime(line, 1, time.date(), book.add_format({"num_format": "dd/mm/yy"}))
+                sheet.write_datetime(line, 2, time.time(), book.add_format({"num_format": "hh:mm"}))
+                sheet.write_row(line, 3, values)
+            sheet.write(10, 3, "end")
+    assert_is_the_sample(read_log(spec(), tmp_path / "log.xlsx"))
+
+
+def test_data_frames():
+    frame = pd.DataFrame(ROWS, columns=HEADER)
+    for source in FRAME, FRAME.lazy(), frame, frame.set_index("time"), frame.astype({"member": "category"}):
+        assert_is_the_sample(read_log(spec(), source))
+
+
+def test_a_file_for_each_member(tmp_path):
+    for (name,), part in FRAME.group_by("member"):
+        part.drop("member").write_csv(tmp_path / f"{name}.csv")
+    assert_is_the_sample(read_log(spec(), tmp_path))
+
+
+def test_file_names_may_give_the_member_the_episode_and_a_signal(tmp_path):
+    for name in "a_run1_5kW", "a_run2_7.5kW":
+        (tmp_path / f"{name}.csv").write_text("time,temp\n0,1\n1,2\n")
+    log = read_log(spec(file_name="{member}_{episode}_{heat}kW"), tmp_path)
+    assert log.rows["a"].action[:, 0].tolist() == [5, 7.5]
+    with pytest.raises(ValueError, match="does not fit"):
+        read_log(spec(file_name="{member}-{heat}"), tmp_path)
