@@ -5,43 +5,56 @@ import zlib
 import numpy as np
 
 from fleetmodel.arrays import Array
+from fleetmodel.planning.ddqn import QNetwork, train_network
 from fleetmodel.planning.dynamics import Learner
+from fleetmodel.planning.mpc import look_ahead
 from fleetmodel.planning.policy import Plan, Policy, Strategy, task_of
 from fleetmodel.planning.policy_iteration import iterate_policy
 from fleetmodel.planning.task import Task
 from fleetmodel.spec import FleetSpec
+from fleetmodel.spec.control import choose_planner
 
 
 def plan(member: Learner, *, seed: int = 0, start: Policy | None = None, spec: FleetSpec | None = None) -> Policy:
     """A policy for `member`, for the reward and control of its own spec, or of a newer `spec` of its fleet.
 
-    `start` is the member's policy so far or, for a newcomer, its nearest neighbour's. It is kept if the new policy
-    does worse on the member's current model.
+    `start` is the member's policy so far or, for a newcomer, its nearest neighbour's. `ddqn` learns on from it, and
+    it is kept if the new policy does worse on the member's current model.
     """
     spec = spec or member.predictor.spec
     if spec.reward is None:
         raise ValueError(f"fleet {spec.name!r} has no reward, so there is nothing to plan for")
-    rng = np.random.default_rng(seed)
+    planner = choose_planner(spec.reward, spec.control, spec.state, spec.action, spec.context, spec.model.history)
     draw = zlib.crc32(member.recent.values.tobytes(), seed) if spec.control.explore else None  # new rows, new draw
-    task = task_of(spec, member.predictor, draw)
+    if planner == "mpc":  # it learns nothing, so a new one can lose nothing
+        return Policy(Plan(spec, look_ahead(spec, seed), draw), member.predictor)
+
+    task, rng = task_of(spec, member.predictor, draw), np.random.default_rng(seed)
     old = start.plan.strategy if start and _aim(start.plan.spec) == _aim(spec) else None
-    strategy = iterate_policy(task)
-    if old and len(starts := rng.permutation(member.recent.inputs)[:32]):
-        strategy = max(strategy, old, key=lambda candidate: imagined_return(task, candidate, starts))
-    return Policy(Plan(spec, strategy, draw), member.predictor)
+    new: Strategy
+    if planner == "ddqn":
+        new = train_network(task, member.recent, old if isinstance(old, QNetwork) else None, rng)
+    else:
+        new = iterate_policy(task)
+    if old:
+        origins = task.origins(member.recent, 256 if planner == "ddqn" else 32, rng)
+        new = max(new, old, key=lambda strategy: imagined_return(task, strategy, origins))
+    return Policy(Plan(spec, new, draw), member.predictor)
 
 
-def imagined_return(task: Task, strategy: Strategy, starts: Array) -> float:
-    """The mean discounted reward that `strategy` collects on the model, from the states and contexts of `starts`."""
-    inputs, (state, action, context) = starts.copy(), task.columns
-    total, weight = np.zeros(len(starts)), np.ones(len(starts))
-    floor = task.floor(task.pair(starts, task.actions.grid(3)), strategy.discount)
-    for _ in range(min(round(4 / (1 - strategy.discount)), 100)):
-        inputs[:, action] = strategy.choose(task, inputs, inputs[:, action], inputs[:0, context])[0]
+def imagined_return(task: Task, strategy: Strategy, inputs: Array) -> float:
+    """The mean discounted reward that `strategy` collects on the model, from the states and contexts of `inputs`."""
+    _, action, context = task.columns
+    total, weight = np.zeros(len(inputs)), np.ones(len(inputs))
+    floor = task.floor(task.pair(inputs, task.actions.grid(3)), strategy.discount)
+    for _ in range(min(round(3 / (1 - strategy.discount)), 100)):
+        inputs = task.pair(inputs, strategy.choose(task, inputs, inputs[:, action], inputs[:0, context])[0][:, None])
         step = task.imagine(inputs, floor)
         total += weight * step.reward
         weight *= strategy.discount * step.carry
-        inputs[:, state] = step.mean
+        inputs = task.moved(inputs, step.mean)
+        if weight.max() < 1e-3:
+            break
     return float(total.mean())
 
 

@@ -3,19 +3,22 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import numpy as np
+from pydantic import Field
 
 from fleetmodel.archive import Format
 from fleetmodel.arrays import Array
+from fleetmodel.planning.ddqn import QNetwork
 from fleetmodel.planning.dynamics import Dynamics
+from fleetmodel.planning.mpc import Lookahead
 from fleetmodel.planning.policy_iteration import ValueGrid
 from fleetmodel.planning.task import Task
 from fleetmodel.reading import Faults, raise_first, read_past, read_signals
 from fleetmodel.spec import FleetSpec
 
-Strategy = ValueGrid
+Strategy = Annotated[ValueGrid | QNetwork | Lookahead, Field(discriminator="planner")]
 
 
 @dataclass(frozen=True, eq=False)

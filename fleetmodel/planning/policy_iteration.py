@@ -51,7 +51,7 @@ class Axis:
     @cached_property
     def _inverse(self) -> Array:
         kernel = self._expected_kernel(self.points, np.zeros_like(self.points))
-        return np.linalg.inv(kernel + NOISE * np.eye(len(kernel)))
+        return np.asarray(np.linalg.inv(kernel + NOISE * np.eye(len(kernel))), dtype=float)
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,7 @@ from fleetmodel.arrays import Array, Mask
 from fleetmodel.planning.actions import ActionSpace
 from fleetmodel.planning.dynamics import Dynamics
 from fleetmodel.spec import FleetSpec
+from fleetmodel.transitions import Rows
 
 FAMILIAR, UNKNOWN = 0.5, 0.9
 """The novelty from which planners begin to avoid a step, and that from which a device prefers its fallback."""
@@ -70,6 +71,23 @@ class Task:
         paired[:, :, self.columns[1]] = actions
         return paired.reshape(-1, inputs.shape[1])
 
+    def moved(self, inputs: Array, states: Array) -> Array:
+        """`inputs` in other states."""
+        return np.concatenate([states, inputs[:, states.shape[1] :]], axis=1)
+
+    def origins(self, real: Rows, count: int, rng: np.random.Generator) -> Array:
+        """Inputs to imagine from: half where the member has been, and half anywhere in the signals' usual ranges."""
+        seen, origins = real.inputs, np.zeros((count, real.inputs.shape[1]))
+        if len(seen):
+            origins = seen[rng.integers(len(seen), size=count)]
+        anywhere = origins[count // 2 if len(seen) else 0 :]
+        for column, signal in zip(anywhere.T, self.spec.signals, strict=False):
+            if signal.values:
+                column[:] = rng.choice(signal.values, len(column))
+            elif signal.bounds or signal.angle:
+                column[:] = rng.uniform(*signal.bounds or (-np.pi, np.pi), len(column))
+        return origins
+
     def reward(
         self, inputs: Array, reached: Array, variance: Array | None = None, previous: Array | None = None
     ) -> tuple[Array, Array]:
@@ -122,13 +140,13 @@ class Task:
         return float(np.min(reward / (1 - discount * (1 - done))))
 
     def imagine(self, inputs: Array, floor: float, blur: Array | float = 0.0) -> Imagined:
-        """One step, in which a broken limit or the unknown may end all hope, leaving the value `floor`.
-
-        A goal's reward is averaged over the model's variance plus `blur`.
-        """
+        """One step on the model. A goal's reward is averaged over the model's variance plus `blur`."""
         mean, doubt, noise = self.model.moments(inputs)
         variance = doubt + noise
-        reward, done = self.reward(inputs, mean, variance + blur)
+        return self.guard(inputs, mean, variance, *self.reward(inputs, mean, variance + blur), floor)
+
+    def guard(self, inputs: Array, mean: Array, variance: Array, reward: Array, done: Array, floor: float) -> Imagined:
+        """A step in which a broken limit, or the unknown, may end all hope and leave only the value `floor`."""
         excess = self.excess(inputs, mean, 2 * np.sqrt(variance))
         safe = np.exp(-200 * excess - 2 * self.strangeness(inputs))
         way_back = np.minimum(excess, 1) * max(abs(floor), 0.01)

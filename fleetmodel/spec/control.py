@@ -76,6 +76,7 @@ def choose_planner(
         "ddqn": {
             "values on every action": choices > 0,
             f"at most {MAX_CHOICES} combinations of actions": choices <= MAX_CHOICES,
+            "a fleet without history": not history,
             "a reward without change": not (reward.kind == "quadratic" and reward.change),
             "a discount below 1": control.discount != 1,
         },

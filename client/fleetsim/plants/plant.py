@@ -30,11 +30,6 @@ class Plant(ABC):
     steps: int
     """The length of an episode."""
 
-    @classmethod
-    @abstractmethod
-    def draw(cls, rng: np.random.Generator) -> Self:
-        """A random member."""
-
     @abstractmethod
     def worn(self, share: float) -> Self:
         """This member after wear has changed its main parameter by `share`, as in 0.3 for 30%."""
@@ -132,6 +127,11 @@ class Episode:
 class Mechanism(Plant):
     """A plant whose whole state is measured, so that it can be put in any state and sampled there."""
 
+    @classmethod
+    @abstractmethod
+    def draw(cls, rng: np.random.Generator) -> Self:
+        """A random member."""
+
     @abstractmethod
     def dynamics(self, state: Array, action: Array) -> Array:
         """The next states (n, state) of (n, state) and (n, action), without noise and without clipping."""
@@ -170,7 +170,15 @@ def _uniform(spec: FleetSpec, rng: np.random.Generator, count: int) -> Array:
     """The state and action of `count` steps, uniform over their bounds or values."""
     return np.column_stack(
         [
-            rng.choice(signal.values, count) if signal.values else rng.uniform(*signal.bounds or (-1, 1), count)
+            rng.choice(signal.values, count) if signal.values else rng.uniform(*signal.bounds or (-1.0, 1.0), count)
             for signal in spec.state + spec.action
         ]
     )
+
+
+def drift(rng: np.random.Generator, steps: int, memory: float, spread: float) -> Array:
+    """A stationary first-order autoregression around 0, with standard deviation `spread`."""
+    values = spread * rng.standard_normal(steps)
+    for step in range(1, steps):
+        values[step] = memory * values[step - 1] + (1 - memory**2) ** 0.5 * values[step]
+    return values

@@ -1,0 +1,134 @@
+"""Double DQN (van Hasselt et al., 2016) on a member's real steps, and on rollouts that its own model imagines."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from fleetmodel.arrays import Array, Integers
+from fleetmodel.planning.network import Adam, Layers, activations, gradient, random_layers
+from fleetmodel.planning.replay import Experience, Replay
+from fleetmodel.planning.task import Imagined, Task
+from fleetmodel.transitions import Rows
+
+DISCOUNT = 0.95
+HIDDEN = (64, 64)
+BATCH = 128
+UPDATES = 40
+"""Gradient steps in a round, after which the target network catches up."""
+ROLLOUTS, ROLLOUT_STEPS = 256, 4
+RATE = 3e-3
+RANDOM_SHARE = 0.5
+"""ε: imagination is cheap and safe, so half of its actions are random."""
+
+
+@dataclass(frozen=True, eq=False)
+class QNetwork:
+    """The value of every combination of actions, in the user's units from end to end."""
+
+    layers: tuple[Array, ...]
+    discount: float
+    planner: Literal["ddqn"] = "ddqn"
+
+    def choose(self, task: Task, inputs: Array, previous: Array, forecast: Array) -> tuple[Array, Array]:
+        values = activations(self.layers, _observe(task, inputs))[-1]
+        return task.actions.grid()[values.argmax(axis=1)], values.max(axis=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """Training sees observations and values of size 1: (observation - centre) / scale and (value - level) / span."""
+
+    centre: Array
+    scale: Array
+    level: float
+    span: float
+
+    def inverse(self) -> "Units":
+        return Units(-self.centre / self.scale, 1 / self.scale, -self.level / self.span, 1 / self.span)
+
+    def absorb(self, layers: Layers) -> tuple[Array, ...]:
+        """The network that does in the user's units what `layers` do in these."""
+        first, *hidden, last = (layer.astype(float) for layer in layers)
+        first[:-1] /= self.scale[:, None]
+        first[-1] -= self.centre @ first[:-1]
+        last *= self.span
+        last[-1] += self.level
+        return first, *hidden, last
+
+
+def train_network(task: Task, real: Rows, start: QNetwork | None, rng: np.random.Generator) -> QNetwork:
+    """Learn from scratch, or go on from `start`."""
+    discount, actions = task.spec.control.discount or DISCOUNT, task.actions.grid()
+    origins = task.origins(real, 2048, rng)
+    survey = task.pair(origins, actions[rng.integers(len(actions), size=(len(origins), 1))])
+    floor = task.floor(survey, discount)
+    lived, lived_steps = _lived(task, real, floor)
+    seen, steps = _observe(task, origins), (task.imagine(survey, floor), lived_steps)
+    ever = np.concatenate([step.reward / (1 - discount * step.carry) for step in steps])
+    scale = np.where(np.ptp(seen, axis=0) > 0, seen.std(axis=0), 1)
+    units = Units(seen.mean(axis=0), scale, float(ever.max() + ever.min()) / 2, float(np.ptp(ever)) / 2 or 1)
+
+    def scaled(inputs: Array) -> Array:
+        return ((_observe(task, inputs) - units.centre) / units.scale).astype(np.float32)
+
+    def experience(inputs: Array, step: Imagined, after: Array) -> Experience:
+        taken = np.abs(inputs[:, None, task.columns[1]] - actions).sum(axis=2).argmin(axis=1)
+        reward = (step.reward - (1 - discount * step.carry) * units.level) / units.span
+        return Experience(scaled(inputs), taken, reward, discount * step.carry, scaled(task.moved(inputs, after)))
+
+    def imagine() -> None:
+        inputs = origins[rng.integers(len(origins), size=ROLLOUTS)]
+        for _ in range(ROLLOUT_STEPS):
+            greedy, random = activations(online.layers, scaled(inputs))[-1].argmax(axis=1), rng.random(len(inputs))
+            chosen = np.where(random < RANDOM_SHARE, rng.integers(len(actions), size=len(inputs)), greedy)
+            inputs[:, task.columns[1]] = actions[chosen]
+            step = task.imagine(inputs, floor)
+            replay.add(experience(inputs, step, step.mean))
+            inputs = task.moved(inputs, step.mean)[rng.random(len(inputs)) < step.carry]
+            if not len(inputs):
+                return
+
+    sizes = (seen.shape[1], *HIDDEN, len(actions))
+    online = Adam(units.inverse().absorb(start.layers) if start else random_layers(sizes, rng))
+    replay = Replay(experience(lived, lived_steps, lived_steps.mean))
+    rounds = round(np.clip((2 if start else 3) / (1 - discount), 40, 300))
+    for index in range(rounds):
+        if index % 4 == 0:
+            imagine()
+        _learn(online, replay, index / rounds, rng)
+    return QNetwork(units.absorb(online.layers), discount)
+
+
+def _learn(online: Adam, replay: Replay, progress: float, rng: np.random.Generator) -> None:
+    """One round. The online network picks the next action, and its copy from the start of the round values it."""
+    drawn, weights = replay.sample((UPDATES, BATCH), 0.5 + progress / 2, rng)
+    batches, rows = replay.steps.take(drawn), np.arange(BATCH)
+    targets = activations(online.layers, batches.after)[-1]
+    errors = np.empty(drawn.shape)
+    for index, (before, action, reward, carry, after) in enumerate(zip(*batches, strict=True)):
+        best: Integers = activations(online.layers, after)[-1].argmax(axis=1)
+        found = activations(online.layers, before)
+        errors[index] = found[-1][rows, action] - reward - carry * targets[index, rows, best]
+        slope = np.zeros_like(found[-1])
+        slope[rows, action] = weights[index] * errors[index] / BATCH
+        online.step(gradient(online.layers, found, slope), RATE * min(1, 2.1 - 2 * progress))
+    replay.update(drawn, errors)
+
+
+def _lived(task: Task, real: Rows, floor: float) -> tuple[Array, Imagined]:
+    """The inputs and the outcomes of the real steps that have a reward."""
+    if task.spec.reward and task.spec.reward.kind == "measured":
+        real = real[np.isfinite(real.reward)]
+        reward, done = real.reward, real.done.astype(float)
+    else:
+        reward, done = task.reward(real.inputs, real.next_state)
+    return real.inputs, task.guard(real.inputs, real.next_state, np.zeros_like(real.state), reward, done, floor)
+
+
+def _observe(task: Task, inputs: Array) -> Array:
+    """The state and the context, with each angle of the state as its sine and cosine."""
+    state, _, context = task.columns
+    signals, angles = inputs[:, state], task.angles[state]
+    turned = signals[:, angles]
+    return np.concatenate([signals[:, ~angles], np.sin(turned), np.cos(turned), inputs[:, context]], axis=1)

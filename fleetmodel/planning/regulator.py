@@ -1,0 +1,93 @@
+"""A linear-quadratic regulator about the goal, with which sampled plans can hold an unstable plant.
+
+Its state z is a row of `inputs` minus the row at the goal, with a last entry of 1 that carries the model's drift.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fleetmodel.arrays import Array, Integers
+from fleetmodel.planning.task import Task, wrap
+
+DOUBLINGS = 7
+"""The regulator looks 2⁷ steps ahead. That is finite, so it also exists for a model that cannot be stabilised."""
+
+
+@dataclass(frozen=True, eq=False)
+class Regulator:
+    centre: Array
+    """The row of inputs at the goal."""
+    angles: Integers
+    gain: Array
+    """(inputs, action): the action is `bias` + z `gain`."""
+    bias: Array
+    cost: Array
+    """(inputs + 1, inputs + 1): the cost of all later steps is zᵀ `cost` z."""
+    closeness: Array
+    """(inputs,): the distance from the goal is z² `closeness`, and 1 at the end of a signal's range."""
+
+    def offset(self, inputs: Array) -> Array:
+        """z without its last entry. An unknown earlier step counts as being at the goal."""
+        offset = inputs - self.centre
+        offset[np.isnan(offset)] = 0
+        if len(self.angles):
+            offset[:, self.angles] = wrap(offset[:, self.angles])
+        return offset
+
+    def cost_to_go(self, inputs: Array) -> Array:
+        z = np.column_stack([self.offset(inputs), np.ones(len(inputs))])
+        return np.asarray(np.vecdot(z @ self.cost, z))
+
+
+def regulate(task: Task, row: Array) -> Regulator | None:
+    """The regulator for the context of `row`, if the reward aims at a state. Other states stay as in `row`."""
+    (state, action, _), signals = task.columns, task.spec.signals
+    weights = task.weights[state]
+    if not weights.any():
+        return None
+    now = row[: len(signals)].copy()
+    now[state], now[action] = np.where(weights > 0, task.goal[state], now[state]), task.actions.legal(task.goal[action])
+    usual = np.array([(s.bounds[1] - s.bounds[0]) / 2 if s.bounds else np.nan for s in signals])
+    reach = np.where(usual > 0, usual, np.fmax(np.abs(now), 1))
+    steps, size = len(row) // len(signals), len(row) + 1
+    centre = np.tile(now, steps)
+
+    a = np.eye(size, k=-len(signals))  # each step moves one place into the past
+    a[state], a[-1] = _slopes(task, centre, 0.02 * np.tile(reach, steps)), np.eye(size)[-1]
+    b = a[:, action].copy()
+    a[:, action.start : len(signals)] = 0  # the action is chosen, and the context is held
+
+    q = np.diag(np.concatenate([weights, np.zeros(size - len(weights))]))
+    least = 1e-4 * (weights @ reach[state] ** 2) / reach[action] ** 2
+    r = np.diag(np.maximum(task.weights[action], least))
+    try:
+        cost = riccati(a, b, q, r)
+        gain = -np.linalg.solve(r + b.T @ cost @ b, b.T @ cost @ a).T
+    except np.linalg.LinAlgError:
+        return None
+    if not np.isfinite(gain).all():
+        return None
+    closeness = np.zeros(len(row))
+    closeness[state] = (weights > 0) / reach[state] ** 2
+    angles = np.flatnonzero(np.tile([signal.angle for signal in signals], steps))
+    return Regulator(centre, angles, gain[:-1], now[action] + gain[-1], cost - q, closeness)
+
+
+def riccati(a: Array, b: Array, q: Array, r: Array) -> Array:
+    """P of the least cost zᵀ P z = Σ zᵀ Q z + uᵀ R u under z' = A z + B u, by doubling the horizon."""
+    g, identity = b @ np.linalg.solve(r, b.T), np.eye(len(a))
+    for _ in range(DOUBLINGS):
+        inverse = np.linalg.inv(identity + g @ q)
+        ahead = a @ inverse
+        a, g, q = ahead @ a, g + ahead @ g @ a.T, q + a.T @ q @ inverse @ a
+    return q
+
+
+def _slopes(task: Task, centre: Array, nudge: Array) -> Array:
+    """(state, inputs + 1): the next state's derivatives by central differences, and then its drift at `centre`."""
+    state, nudges = task.columns[0], np.diag(nudge)
+    reached = task.model.mean(centre + np.concatenate([nudges, -nudges, np.zeros((1, len(centre)))])) - centre[state]
+    reached = np.where(task.angles[state], wrap(reached), reached)
+    slopes = (reached[: len(centre)] - reached[len(centre) : -1]) / (2 * nudge[:, None])
+    return np.column_stack([slopes.T, reached[-1]])
