@@ -31,8 +31,14 @@ class QNetwork:
     planner: Literal["ddqn"] = "ddqn"
 
     def choose(self, task: Task, inputs: Array, previous: Array, forecast: Array) -> tuple[Array, Array]:
-        values = activations(self.layers, _observe(task, inputs))[-1]
-        return task.actions.grid()[values.argmax(axis=1)], values.max(axis=1)
+        """A network is only roughly right, so it chooses among the actions that keep best to the limits."""
+        values, actions = activations(self.layers, _observe(task, inputs))[-1], task.actions.grid()
+        if task.spec.control.limits:
+            paired = task.pair(inputs, actions)
+            mean, doubt, noise = task.model.moments(paired)
+            beyond = task.limits(paired[:, task.columns[2]]).narrowed(doubt + noise).excess(mean).reshape(values.shape)
+            values[beyond > beyond.min(axis=1, keepdims=True) + 1e-3] = -np.inf
+        return actions[values.argmax(axis=1)], values.max(axis=1)
 
 
 @dataclass(frozen=True, eq=False)

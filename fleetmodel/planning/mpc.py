@@ -5,12 +5,12 @@ The random numbers are fixed, so an action depends on the question alone.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
 from fleetmodel.arrays import Array, Integers
-from fleetmodel.planning.regulator import Regulator, regulate
+from fleetmodel.planning.scene import Plans, set_scene
 from fleetmodel.planning.task import Task
 from fleetmodel.spec import FleetSpec
 
@@ -20,25 +20,6 @@ ELITES = 8
 MOST_ROUNDS = 6
 STEPS_PER_SECOND = 300
 """The steps imagined for each second of the plant's step, which keeps a decision to a few percent of it."""
-
-
-class Plans(NamedTuple):
-    """Sequences of actions. If the reward aims at a state, they also react to the plant in two ways."""
-
-    pushes: Array
-    """(horizon, plans, action), on a scale from -1 to 1."""
-    follows: Integers
-    """The state signal whose side of the goal gives the pushes their sign, as when pumping a swing; or -1."""
-    radius: Array
-    """The squared distance from the goal within which the regulator takes over. If infinite, the pushes add to it."""
-
-
-class Trial(NamedTuple):
-    """By plan: its first action, its summed reward, and how much it risks."""
-
-    action: Array
-    worth: Array
-    risk: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,39 +39,19 @@ class Lookahead:
         return np.array([action for action, _ in found]), np.array([worth for _, worth in found])
 
     def _search(self, task: Task, row: Array, previous: Array, forecast: Array) -> tuple[Array, float]:
-        known = np.concatenate([row[None, task.columns[2]], forecast])
-        contexts = known[np.minimum(np.arange(self.horizon + 1), len(known) - 1)]
-        regulator = regulate(task, row)
+        scene = set_scene(task, row, previous, forecast, self.horizon)
         plans, stakes = self._first_plans, 0.0
+        if task.change.any() and not scene.regulator:  # the gentle plans then carry on as before
+            held = np.nan_to_num((previous - task.actions.middle) / task.actions.reach)
+            plans = plans._replace(pushes=(plans.pushes + np.isinf(plans.radius)[:, None] * held).clip(-1, 1))
         for remaining in reversed(range(self.rounds)):
-            path = _roll_out(task, row, contexts, regulator, plans)
-            trial = self._judge(task, path, previous, regulator)
+            trial = scene.judge(scene.roll_out(plans), self.discount)
             stakes = stakes or _stakes(trial.worth)
-            order = np.argsort(stakes * trial.risk - trial.worth)  # NaN comes last
+            order = scene.rank(trial, stakes, ELITES if remaining else 1)
             if remaining:
-                alike = order[plans.follows[order] == plans.follows[order[0]]] if regulator else order
+                alike = order[plans.follows[order] == plans.follows[order[0]]] if scene.regulator else order
                 plans = _refine(plans, alike[:ELITES], self._noise[remaining])
-        return trial.action[order[0]], trial.worth[order[0]]
-
-    def _judge(self, task: Task, path: Array, previous: Array, regulator: Regulator | None) -> Trial:
-        (state, action, _), width = task.columns, path.shape[2]
-        inputs, reached = path[:-1].reshape(-1, width), path[1:, :, state].reshape(-1, self.states)
-        before = np.concatenate([np.tile(previous, (PLANS, 1)), inputs[:-PLANS, action]])
-        reward, done = (part.reshape(-1, PLANS) for part in task.reward(inputs, reached, previous=before))
-        weight = np.cumprod(np.concatenate([np.ones((1, PLANS)), self.discount * (1 - done)]), axis=0)
-        worth = (weight[:-1] * reward).sum(axis=0)
-        if regulator and task.spec.reward and task.spec.reward.kind == "quadratic":
-            # Far from the goal a linear model says little, so what comes after the horizon counts for little too.
-            worth -= np.fmin(weight[-1] * regulator.cost_to_go(path[-1]), np.abs(worth) / 4)
-
-        checked = np.linspace(0, self.horizon - 1, 3).astype(int)  # the model's doubt costs more than its mean
-        strangeness = task.strangeness(path[checked].reshape(-1, width)).reshape(-1, PLANS)
-        risk = (weight[checked] * strangeness).mean(axis=0)
-        if task.spec.control.limits:
-            _, doubt, noise = task.model.moments(path[0, :1])
-            excess = task.excess(inputs, reached, 2 * np.sqrt(doubt + noise)).reshape(-1, PLANS)
-            risk += 5 * (weight[:-1] * excess).sum(axis=0)
-        return Trial(path[0, :, action], worth, risk)
+        return trial.path[0, order[0], task.columns[1]], trial.worth[order[0]]
 
     @cached_property
     def _noise(self) -> Array:
@@ -123,29 +84,9 @@ def look_ahead(spec: FleetSpec, seed: int) -> Lookahead:
     """A slow plant has the time for more rounds."""
     horizon = spec.control.horizon
     rounds = int(np.clip(STEPS_PER_SECOND * (spec.step or 1) / horizon, 1, MOST_ROUNDS))
-    return Lookahead(horizon, len(spec.state), len(spec.action), rounds, spec.control.discount or 1.0, seed)
-
-
-def _roll_out(task: Task, row: Array, contexts: Array, regulator: Regulator | None, plans: Plans) -> Array:
-    """The model's inputs at every step of every plan, as (horizon + 1, plans, inputs)."""
-    (state, action, context), width, space = task.columns, len(task.spec.signals), task.actions
-    path = np.tile(row, (len(contexts), PLANS, 1))
-    path[:, :, context] = contexts[:, None]
-    pushes = space.reach * plans.pushes
-    path[:-1, :, action], opposite = space.middle + pushes, space.middle - pushes
-    if regulator:
-        corrections = regulator.bias + np.isinf(plans.radius)[:, None] * pushes
-        followed = plans.follows[:, None] == np.arange(len(row))
-    for step, now in enumerate(path[:-1]):
-        if regulator:
-            offset = regulator.offset(now)
-            np.copyto(now[:, action], opposite[step], where=np.vecdot(offset, followed)[:, None] < 0)
-            near = offset**2 @ regulator.closeness < plans.radius
-            np.copyto(now[:, action], offset @ regulator.gain + corrections[step], where=near[:, None])
-        now[:, action] = space.legal(now[:, action])
-        path[step + 1, :, state] = task.model.mean(now)
-        path[step + 1, :, width:] = now[:, :-width]
-    return path
+    may_end = spec.reward and spec.reward.kind == "measured"  # without a discount, a final prize could always wait
+    discount = spec.control.discount or (0.98 if may_end else 1.0)
+    return Lookahead(horizon, len(spec.state), len(spec.action), rounds, discount, seed)
 
 
 def _refine(plans: Plans, elites: Integers, noise: Array) -> Plans:

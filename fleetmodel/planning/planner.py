@@ -12,7 +12,7 @@ from fleetmodel.planning.policy import Plan, Policy, Strategy, task_of
 from fleetmodel.planning.policy_iteration import iterate_policy
 from fleetmodel.planning.task import Task
 from fleetmodel.spec import FleetSpec
-from fleetmodel.spec.control import choose_planner
+from fleetmodel.spec.control import Planner, choose_planner
 
 
 def plan(member: Learner, *, seed: int = 0, start: Policy | None = None, spec: FleetSpec | None = None) -> Policy:
@@ -22,9 +22,7 @@ def plan(member: Learner, *, seed: int = 0, start: Policy | None = None, spec: F
     it is kept if the new policy does worse on the member's current model.
     """
     spec = spec or member.predictor.spec
-    if spec.reward is None:
-        raise ValueError(f"fleet {spec.name!r} has no reward, so there is nothing to plan for")
-    planner = choose_planner(spec.reward, spec.control, spec.state, spec.action, spec.context, spec.model.history)
+    planner = planner_of(spec)
     draw = zlib.crc32(member.recent.values.tobytes(), seed) if spec.control.explore else None  # new rows, new draw
     if planner == "mpc":  # it learns nothing, so a new one can lose nothing
         return Policy(Plan(spec, look_ahead(spec, seed), draw), member.predictor)
@@ -40,6 +38,13 @@ def plan(member: Learner, *, seed: int = 0, start: Policy | None = None, spec: F
         origins = task.origins(member.recent, 256 if planner == "ddqn" else 32, rng)
         new = max(new, old, key=lambda strategy: imagined_return(task, strategy, origins))
     return Policy(Plan(spec, new, draw), member.predictor)
+
+
+def planner_of(spec: FleetSpec) -> Planner:
+    """The planner that `spec` names, or else the one that suits it."""
+    if spec.reward is None:
+        raise ValueError(f"fleet {spec.name!r} has no reward, so there is nothing to plan for")
+    return choose_planner(spec.reward, spec.control, spec.state, spec.action, spec.context, spec.model.history)
 
 
 def imagined_return(task: Task, strategy: Strategy, inputs: Array) -> float:

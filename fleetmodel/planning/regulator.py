@@ -1,6 +1,7 @@
 """A linear-quadratic regulator about the goal, with which sampled plans can hold an unstable plant.
 
-Its state z is a row of `inputs` minus the row at the goal, with a last entry of 1 that carries the model's drift.
+Its state z is a row of `inputs` minus the row at the goal, with a last entry of 1 that carries the model's drift. In
+the place of this step's action, which is yet to be chosen, z holds the previous one.
 """
 
 from dataclasses import dataclass
@@ -56,14 +57,19 @@ def regulate(task: Task, row: Array) -> Regulator | None:
     a = np.eye(size, k=-len(signals))  # each step moves one place into the past
     a[state], a[-1] = _slopes(task, centre, 0.02 * np.tile(reach, steps)), np.eye(size)[-1]
     b = a[:, action].copy()
+    b[action] = np.eye(b.shape[1])
     a[:, action.start : len(signals)] = 0  # the action is chosen, and the context is held
 
-    q = np.diag(np.concatenate([weights, np.zeros(size - len(weights))]))
     least = 1e-4 * (weights @ reach[state] ** 2) / reach[action] ** 2
-    r = np.diag(np.maximum(task.weights[action], least))
+    r = np.diag(np.maximum(task.weights[action], least) + task.change)
+    inertia = np.zeros(b.T.shape)  # with u = v + inertia z, the cost of change has no term in both v and z
+    inertia[:, action] = np.diag(task.change / r.diagonal())
+    a += b @ inertia
+    q = np.zeros(size)
+    q[state], q[action] = weights, task.change * (1 - task.change / r.diagonal())
     try:
-        cost = riccati(a, b, q, r)
-        gain = -np.linalg.solve(r + b.T @ cost @ b, b.T @ cost @ a).T
+        cost = riccati(a, b, np.diag(q), r)
+        gain = (inertia - np.linalg.solve(r + b.T @ cost @ b, b.T @ cost @ a)).T
     except np.linalg.LinAlgError:
         return None
     if not np.isfinite(gain).all():
@@ -71,7 +77,8 @@ def regulate(task: Task, row: Array) -> Regulator | None:
     closeness = np.zeros(len(row))
     closeness[state] = (weights > 0) / reach[state] ** 2
     angles = np.flatnonzero(np.tile([signal.angle for signal in signals], steps))
-    return Regulator(centre, angles, gain[:-1], now[action] + gain[-1], cost - q, closeness)
+    cost[state, state] -= np.diag(weights)  # the step that reached z has paid for it
+    return Regulator(centre, angles, gain[:-1], now[action] + gain[-1], cost, closeness)
 
 
 def riccati(a: Array, b: Array, q: Array, r: Array) -> Array:

@@ -13,6 +13,7 @@ import numpy as np
 from fleetmodel.arrays import Array, Mask
 from fleetmodel.planning.actions import ActionSpace
 from fleetmodel.planning.dynamics import Dynamics
+from fleetmodel.planning.limits import Limits
 from fleetmodel.spec import FleetSpec
 from fleetmodel.transitions import Rows
 
@@ -59,6 +60,11 @@ class Task:
         if reward and reward.kind == "goal":
             return self._by_name(dict.fromkeys(reward.goal, reward.width**-2))
         return self._by_name(getattr(reward, "weights", {}))
+
+    @cached_property
+    def change(self) -> Array:
+        """By action: what a squared difference from the previous one counts."""
+        return self._by_name(getattr(self.spec.reward, "change", {}))[self.columns[1]]
 
     @cached_property
     def angles(self) -> Mask:
@@ -114,21 +120,21 @@ class Task:
             return np.exp(-(offset**2 / widening) @ weights) / np.sqrt(widening.prod(axis=1)), never
         cost = offset**2 @ self.weights
         for name, price in reward.linear.items():
-            cost += self._read(price, inputs) * signals[:, self._column[name]]
+            cost += self._read(price, inputs[:, self.columns[2]]) * signals[:, self._column[name]]
         if reward.change and previous is not None:
-            cost += np.nan_to_num(action - previous) ** 2 @ self._by_name(reward.change)[self.columns[1]]
+            cost += np.nan_to_num(action - previous) ** 2 @ self.change
         return -cost, never
 
-    def excess(self, inputs: Array, reached: Array, margin: Array) -> Array:
-        """How far the `reached` states, give or take `margin`, lie outside the limits, as a share of their range."""
-        excess = np.zeros(len(inputs))
+    def limits(self, contexts: Array) -> Limits:
+        """Those of steps in these `contexts`, each as (n, state)."""
+        low, high, span = np.full((3, len(contexts), len(self.spec.state)), np.inf)
+        low *= -1
         for name, ends in self.spec.control.limits.items():
             column = self._column[name]
-            low, high = (self._read(end, inputs) for end in ends)
+            low[:, column], high[:, column] = (self._read(end, contexts) for end in ends)
             usual = self.spec.state[column].bounds or (-np.inf, np.inf)
-            beyond = np.maximum(low - reached[:, column], reached[:, column] - high) + margin[:, column]
-            excess += np.maximum(beyond, 0) / np.clip(np.abs(high - low), 1e-9, usual[1] - usual[0])
-        return excess
+            span[:, column] = np.maximum(np.minimum(high[:, column] - low[:, column], usual[1] - usual[0]), 1e-9)
+        return Limits(low, high, span)
 
     def strangeness(self, inputs: Array) -> Array:
         """0 where the model knows these steps, and 1 where it does not."""
@@ -147,9 +153,9 @@ class Task:
 
     def guard(self, inputs: Array, mean: Array, variance: Array, reward: Array, done: Array, floor: float) -> Imagined:
         """A step in which a broken limit, or the unknown, may end all hope and leave only the value `floor`."""
-        excess = self.excess(inputs, mean, 2 * np.sqrt(variance))
-        safe = np.exp(-200 * excess - 2 * self.strangeness(inputs))
-        way_back = np.minimum(excess, 1) * max(abs(floor), 0.01)
+        beyond = self.limits(inputs[:, self.columns[2]]).narrowed(variance).excess(mean)
+        safe = np.exp(-200 * beyond - 2 * self.strangeness(inputs))
+        way_back = np.minimum(beyond, 1) * max(abs(floor), 0.01)
         return Imagined(mean, variance, safe * reward + (1 - safe) * floor - way_back, safe * (1 - done))
 
     @cached_property
@@ -159,9 +165,9 @@ class Task:
     def _by_name(self, table: Mapping[str, float]) -> Array:
         return np.array([table.get(signal.name, 0.0) for signal in self.spec.state + self.spec.action])
 
-    def _read(self, entry: float | str, inputs: Array) -> Array | float:
+    def _read(self, entry: float | str, contexts: Array) -> Array | float:
         """A number of the spec, which may be given as the name of a context signal."""
-        return inputs[:, self._column[entry]] if isinstance(entry, str) else entry
+        return contexts[:, self._column[entry] - self.columns[2].start] if isinstance(entry, str) else entry
 
 
 def wrap(angle: Array) -> Array:

@@ -69,7 +69,7 @@ class Home(Plant):
         return np.column_stack([outside, price, lowest])
 
     def start(self, rng: np.random.Generator) -> Array:
-        return np.array([19.5, 18.5]) + rng.uniform(-0.5, 0.5)
+        return np.array([1.0, 0.0]) + rng.uniform(18, 19, 1)
 
     def move(self, state: Array, action: Array, context: Array) -> Step:
         reached = self.response @ np.concatenate([state, context[:1], self.heat(action, context[:1])])
