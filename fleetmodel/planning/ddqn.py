@@ -16,10 +16,19 @@ HIDDEN = (64, 64)
 BATCH = 128
 UPDATES = 40
 """Gradient steps in a round, after which the target network catches up."""
-ROLLOUTS, ROLLOUT_STEPS = 256, 4
+ROLLOUTS, STEPS = 64, 4
+"""So many rollouts run side by side, and take so many steps in a round."""
+ROLLOUT_STEPS = np.geomspace(2, 200, ROLLOUTS)
+"""Their mean lengths. Short ones cover all states, and long ones find where the policy ends up."""
 RATE = 3e-3
-RANDOM_SHARE = 0.5
-"""ε: imagination is cheap and safe, so half of its actions are random."""
+GAP = 0.5
+"""Advantage learning (Bellemare et al., 2016): a poor action also loses this share of its distance from the best.
+That leaves the best action and its value as they are, and makes it stand out from the network's errors."""
+SLIPS = 0.5
+"""Where an episode's end is a failure, all safe states are equally good, and a policy drifts to the brink. Valuing them
+as if this share of later actions were random keeps it away."""
+RANDOM_SHARE = np.linspace(1, 0.1, ROLLOUTS)
+"""Their ε. Imagination is cheap and safe, so many of its actions are random."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,35 +92,43 @@ def train_network(task: Task, real: Rows, start: QNetwork | None, rng: np.random
         reward = (step.reward - (1 - discount * step.carry) * units.level) / units.span
         return Experience(scaled(inputs), taken, reward, discount * step.carry, scaled(task.moved(inputs, after)))
 
-    def imagine() -> None:
-        inputs = origins[rng.integers(len(origins), size=ROLLOUTS)]
-        for _ in range(ROLLOUT_STEPS):
-            greedy, random = activations(online.layers, scaled(inputs))[-1].argmax(axis=1), rng.random(len(inputs))
-            chosen = np.where(random < RANDOM_SHARE, rng.integers(len(actions), size=len(inputs)), greedy)
-            inputs[:, task.columns[1]] = actions[chosen]
-            step = task.imagine(inputs, floor)
-            replay.add(experience(inputs, step, step.mean))
-            inputs = task.moved(inputs, step.mean)[rng.random(len(inputs)) < step.carry]
-            if not len(inputs):
-                return
+    def imagine(inputs: Array) -> Array:
+        """Move each rollout on. One that ends, or whose time is up, starts anew."""
+        greedy, random = activations(online.layers, scaled(inputs))[-1].argmax(axis=1), rng.random(ROLLOUTS)
+        chosen = np.where(random < RANDOM_SHARE, rng.integers(len(actions), size=ROLLOUTS), greedy)
+        inputs[:, task.columns[1]] = actions[chosen]
+        step = task.imagine(inputs, floor)
+        replay.add(experience(inputs, step, step.mean))
+        goes_on = rng.random(ROLLOUTS) < step.carry * (1 - 1 / ROLLOUT_STEPS)
+        return np.where(goes_on[:, None], task.moved(inputs, step.mean), rng.choice(origins, ROLLOUTS))
 
     sizes = (seen.shape[1], *HIDDEN, len(actions))
     online = Adam(units.inverse().absorb(start.layers) if start else random_layers(sizes, rng))
+    slips = SLIPS if _ends_badly(task, survey, discount) else 0.0
     replay = Replay(experience(lived, lived_steps, lived_steps.mean))
-    rounds = round(np.clip((2 if start else 3) / (1 - discount), 40, 300))
-    for index in range(rounds):
-        if index % 4 == 0:
-            imagine()
-        _learn(online, replay, index / rounds, rng)
+    rollouts, count = rng.choice(origins, ROLLOUTS), rounds(discount, warm=start is not None)
+    for index in range(count):
+        for _ in range(STEPS if index else 4 * STEPS):
+            rollouts = imagine(rollouts)
+        _learn(online, replay, slips, index / count, rng)
     return QNetwork(units.absorb(online.layers), discount)
 
 
-def _learn(online: Adam, replay: Replay, progress: float, rng: np.random.Generator) -> None:
+def rounds(discount: float, warm: bool) -> int:
+    """A round carries values back by one step, so a far-sighted policy needs more of them."""
+    return round(min(max((2 if warm else 3) / (1 - discount), 40), 300))
+
+
+def _learn(online: Adam, replay: Replay, slips: float, progress: float, rng: np.random.Generator) -> None:
     """One round. The online network picks the next action, and its copy from the start of the round values it."""
     drawn, weights = replay.sample((UPDATES, BATCH), 0.5 + progress / 2, rng)
     batches, rows = replay.steps.take(drawn), np.arange(BATCH)
-    targets = activations(online.layers, batches.after)[-1]
-    errors = np.empty(drawn.shape)
+    ever = replay.steps.reward / (1 - replay.steps.carry)  # no state is worth more than repeating the best step
+    targets = activations(online.layers, batches.after)[-1].clip(ever.min(), ever.max())
+    targets += slips * (targets.mean(axis=2, keepdims=True) - targets)
+    present = activations(online.layers, batches.before)[-1]
+    regret = present.max(axis=2) - np.take_along_axis(present, batches.action[..., None], axis=2)[..., 0]
+    batches, errors = batches._replace(reward=batches.reward - GAP * regret), np.empty(drawn.shape)
     for index, (before, action, reward, carry, after) in enumerate(zip(*batches, strict=True)):
         best: Integers = activations(online.layers, after)[-1].argmax(axis=1)
         found = activations(online.layers, before)
@@ -120,6 +137,13 @@ def _learn(online: Adam, replay: Replay, progress: float, rng: np.random.Generat
         slope[rows, action] = weights[index] * errors[index] / BATCH
         online.step(gradient(online.layers, found, slope), RATE * min(1, 2.1 - 2 * progress))
     replay.update(drawn, errors)
+
+
+def _ends_badly(task: Task, inputs: Array, discount: float) -> bool:
+    """Whether, among these steps, those that end the episode are worth less than the others for ever."""
+    reward, done = task.reward(inputs, task.model.mean(inputs))
+    ever = reward / (1 - discount * (1 - done))
+    return bool(done @ (ever - ever.mean()) < 0)
 
 
 def _lived(task: Task, real: Rows, floor: float) -> tuple[Array, Imagined]:

@@ -23,6 +23,7 @@ class Gates(Plant):
     spec = FleetSpec.model_validate(
         {
             "name": "gates",
+            "step": 1,
             "state": [{"name": "x", "low": -2, "high": 2}, {"name": "y", "low": -2, "high": 2}],
             "action": [{"name": "move", "values": [LEFT, RIGHT, UP, DOWN]}],
             "model": {"sharing": "latent"},
