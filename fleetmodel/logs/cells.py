@@ -15,8 +15,7 @@ def read_numbers(columns: Mapping[str, pl.Series], decimal: str | None) -> dict[
     Many unreadable numbers are an error, as they would be one kind of value, such as every negative one.
     """
     texts = {title: column.cast(pl.String) for title, column in columns.items() if _is_text(column)}
-    plain = {title: text.cast(pl.Float64, strict=False) for title, text in texts.items()}
-    if decimal != "," and all(plain[title].count() == text.count() for title, text in texts.items()):
+    if plain := _all_plain(texts, decimal):
         columns, texts = {**columns, **plain}, {}
     texts = {title: _tidy(text) for title, text in texts.items()}
     votes = {title: _marks(text) for title, text in texts.items()}
@@ -48,11 +47,22 @@ def read_names(column: pl.Series) -> pl.Series:
     if column.dtype.is_float():
         column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     column = column.cast(pl.String)
-    given = column.unique().drop_nulls()
+    given = column.filter(column.ne_missing(column.shift())).unique().drop_nulls()
     if len(damaged := given.filter(given.str.contains("\ufffd", literal=True))):
         raise ValueError(f"the name {damaged[0]!r:.40} is not UTF-8: give the encoding, such as --encoding cp1252")
     names = given.str.normalize("NFC").str.replace_all(r"[\p{Zs}]", " ").str.strip_chars(" \t\r\n\0").replace("", None)
     return column if names.equals(given) else column.replace_strict(given, names, default=None)
+
+
+def _all_plain(texts: Mapping[str, pl.Series], decimal: str | None) -> dict[str, pl.Series]:
+    """The quick way, for a table whose cells hold nothing but digits and one kind of decimal mark."""
+    frame = pl.DataFrame({str(index): text for index, text in enumerate(texts.values())})
+    cells = pl.all()
+    heads = [text.head(200) for text in texts.values() if text.head(200).str.contains(",", literal=True).any()]
+    if decimal == "," or (decimal is None and any(_marks(head) == [","] for head in heads)):
+        cells = pl.when(~cells.str.contains(".", literal=True)).then(cells.str.replace(",", ".", literal=True))
+    numbers = frame.select(cells.cast(pl.Float64, strict=False).name.keep())
+    return dict(zip(texts, numbers, strict=True)) if numbers.null_count().equals(frame.null_count()) else {}
 
 
 def _is_text(column: pl.Series) -> bool:

@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
@@ -29,27 +30,32 @@ class Layout:
 
 def wanted_names(settings: LogSettings, signals: list[str]) -> list[str]:
     """The names by which to recognise a header."""
-    own = [settings.columns.get(name, name) for name in signals]
+    own = [column for name in signals for column in settings.columns.get(name, [name])]
     return [settings.member or "member", settings.episode or "episode", *(settings.time or TIME_NAMES), *own]
 
 
 def find_layout(table: Table, settings: LogSettings, signals: list[str], optional: list[str]) -> Layout:
     """A table without a member column is one member, named after its file."""
-    header, fields = table.header, _name_fields(table.name, settings.file_name)
+    header, fields = table.header, name_fields(table.name, settings.file_name)
 
-    def place(field: str, column: str | None, usual: list[str], option: str) -> Place | None:
+    def place(field: str, given: Sequence[str], usual: Sequence[str], option: str) -> Place | None:
         if field in fields:
             return fields[field]
-        return header.first(usual) if column is None else _require(header, column, option)
+        return _require(header, given, option) if given else header.first(usual)
 
     values = {}
     for name in signals + optional:
-        column = settings.columns.get(name, name if name in signals else None)
-        if (found := place(name, column, [name], f"--column {name}=COLUMN")) is not None:
+        given = settings.columns.get(name, [name] * (name in signals))
+        if (found := place(name, given, [name], f"--column {name}=COLUMN")) is not None:
             values[name] = found
-    member = place("member", settings.member, [name for name in MEMBER_NAMES if name not in signals], "--member COLUMN")
-    episode = place("episode", settings.episode, ["episode"], "--episode COLUMN")
-    time = [_require(header, name, "--time COLUMN") for name in settings.time] or _usual_time(header)
+    member = place(
+        "member",
+        [settings.member] if settings.member else [],
+        [name for name in MEMBER_NAMES if name not in signals],
+        "--member COLUMN",
+    )
+    episode = place("episode", [settings.episode] if settings.episode else [], ["episode"], "--episode COLUMN")
+    time = [_require(header, [name], "--time COLUMN") for name in settings.time] or _usual_time(header)
     return Layout(table.name.rpartition("/")[2] if member is None else member, episode, time, values)
 
 
@@ -70,12 +76,12 @@ def refuse_wide(header: Header) -> None:
 def _usual_time(header: Header) -> list[int]:
     day, time = header.find("date"), header.first(TIME_NAMES)
     if time is None:
-        return [_require(header, "time", "--time COLUMN")]
+        return [_require(header, ["time"], "--time COLUMN")]
     return [time] if day in (None, time) else [day or 0, time]
 
 
-def _require(header: Header, name: str, option: str) -> int:
-    index = header.find(name)
+def _require(header: Header, spellings: Sequence[str], option: str) -> int:
+    index, name = header.first(spellings), spellings[0]
     if index is not None:
         return index
     refuse_wide(header)
@@ -87,7 +93,7 @@ def _require(header: Header, name: str, option: str) -> int:
     raise ValueError(f"no column is called {name!r}{close}. Give {option}. The columns are {listed}, and {SHAPE}")
 
 
-def _name_fields(name: str, pattern: str | None) -> dict[str, str]:
+def name_fields(name: str, pattern: str | None) -> dict[str, str]:
     """What `pattern`, such as {member}_*_{episode}, finds at the end of a file's path."""
     if pattern is None:
         return {}

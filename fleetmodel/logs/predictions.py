@@ -1,6 +1,8 @@
 """A prediction for every row of a log."""
 
+import re
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from fleetmodel.prediction import Predictor
 from fleetmodel.spec import FleetSpec
 
 PARTS = "mean", "std", "low", "high"
+FORMULA = r"^[-=+@\t\r]"
 
 
 def predict_log(
@@ -44,7 +47,11 @@ def predict_log(
         progress((done + 1) / len(members))
     names = [f"{signal.name}_{part}" for signal in spec.state for part in PARTS]
     predictions = pl.DataFrame(result.reshape(len(now), len(names)), names, orient="row").fill_nan(None)
-    return records.labels.select("member", "episode", "time").hstack(predictions).filter(~records.labels["empty"])
+    return (
+        records.labels.select("member", pl.col("episode").cast(pl.String), "time")
+        .hstack(predictions)
+        .filter(~records.labels["empty"])
+    )
 
 
 def _pasts(spec: FleetSpec, records: Records) -> Array:
@@ -77,3 +84,14 @@ def _latest_samples(samples: Timeline, rows: Timeline, step: float) -> Integers:
         found = np.searchsorted(samples.time[first:end], rows.time[low:high] + 1e-4 * step)
         latest[low:high] = np.where(found > 0, first + found - 1, -1)
     return latest
+
+
+def write_predictions(predictions: pl.DataFrame, path: Path) -> None:
+    """As Parquet if the suffix says so. In a CSV file, an apostrophe keeps text from being run as a formula."""
+    if path.suffix.lower() == ".parquet":
+        predictions.write_parquet(path)
+        return
+    text = pl.col(pl.String)
+    is_formula = text.str.contains(FORMULA) & text.cast(pl.Float64, strict=False).is_null()
+    escaped = predictions.with_columns(pl.when(is_formula).then("'" + text).otherwise(text).name.keep())
+    escaped.rename(lambda name: "'" + name if re.match(FORMULA, name) else name).write_csv(path)

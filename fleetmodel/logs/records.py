@@ -61,13 +61,13 @@ def read_records(spec: FleetSpec, source: Any) -> Records:
     values = {name: frame[f"={name}"].to_numpy() for name in signals + optional if f"={name}" in frame}
     firsts = accumulate(map(len, frames), initial=0)
     records = Records(
-        frame.select("member", "episode", "time", "empty", OVERFLOW),
+        frame[["member", "episode", "time", "empty", OVERFLOW]],
         frame["seconds"].to_numpy(),
         values,
         list(zip(firsts, tables, strict=False)),
     )
-    left = frame.select("member", "seconds", "empty", OVERFLOW).with_row_index()
-    left = left.filter(pl.col("member").is_null() | pl.col("seconds").is_null())
+    unplaced = (frame["member"].is_null() | frame["seconds"].is_null()).arg_true()
+    left = frame[unplaced].with_columns(index=unplaced)
     for reason, fault in {
         "the row is empty": pl.col("empty"),
         "it has more cells than the header": pl.col(OVERFLOW),
@@ -117,7 +117,7 @@ def read_table(table: Table, layout: Layout, settings: LogSettings) -> pl.DataFr
     )
     return raw.select(
         member=read_names(column(layout.member)),
-        episode=read_names(column(layout.episode)),
+        episode=pl.lit(None) if layout.episode is None else read_names(column(layout.episode)),
         time=time[0] if len(time) == 1 else time[0].cast(pl.String) + " " + time[1].cast(pl.String),
         empty=is_blank if time[0].null_count() else False,
         overflow=overflow,

@@ -2,13 +2,14 @@
 
 import csv
 import io
+import json
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import fastexcel
 import polars as pl
@@ -17,12 +18,8 @@ from fleetmodel.logs.header import MAX_PREAMBLE, Header, find_header
 from fleetmodel.spec.log import LogSettings
 
 WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
-FRAME_READERS: dict[str, Callable[[bytes], pl.DataFrame]] = {
-    ".parquet": pl.read_parquet,
-    ".jsonl": lambda data: pl.read_ndjson(data.removeprefix(b"\xef\xbb\xbf"), infer_schema_length=None),
-}
-FRAME_READERS[".ndjson"] = FRAME_READERS[".jsonl"]
-SUFFIXES = {".csv", ".tsv", *WORKBOOKS, *FRAME_READERS}
+JSON_LINES = {".jsonl", ".ndjson"}
+SUFFIXES = {".csv", ".tsv", ".parquet", *WORKBOOKS, *JSON_LINES}
 HEAD_BYTES = 1 << 18
 OVERFLOW = "overflow"
 
@@ -78,8 +75,9 @@ def _open_file(path: Path, settings: LogSettings, wanted: Collection[str]) -> li
     name, suffix = path.with_suffix("").as_posix(), path.suffix.lower()
     if suffix in WORKBOOKS:
         return _sheets(path, name, settings.sheet, wanted)
-    if suffix in FRAME_READERS:
-        return [_frame_table(str(path), name, FRAME_READERS[suffix](whole or path.read_bytes()))]
+    if suffix in (".parquet", *JSON_LINES):
+        read = _read_json_lines if suffix in JSON_LINES else pl.read_parquet
+        return [_frame_table(str(path), name, read(whole or path.read_bytes()))]
     if settings.encoding != "utf-8" or head.count(b"\r") > head.count(b"\r\n") + 1:
         text = io.TextIOWrapper(io.BytesIO(whole or path.read_bytes()), settings.encoding, "replace")
         whole = text.read().encode()
@@ -87,20 +85,24 @@ def _open_file(path: Path, settings: LogSettings, wanted: Collection[str]) -> li
     lines = head.decode("utf-8-sig", "replace").split("\n")[:MAX_PREAMBLE]
     if "\0" in lines[0]:
         raise ValueError("this is not UTF-8 text. If it is text, give its encoding, such as --encoding utf-16")
-    found = {mark: find_header([_cells(line, mark) for line in lines], wanted) for mark in ",;\t|"}
+    found = {mark: _text_header(lines, mark, wanted) for mark in ",;\t|" if mark == "," or mark.encode() in head}
     separator = max(found, key=lambda mark: found[mark][0])
     header = found[separator][1]
     return [Table(str(path), name, header, partial(_load_text, whole or path, separator, header))]
 
 
-def _cells(line: str, separator: str) -> list[str]:
-    return next(csv.reader([line.replace("\r", "")], delimiter=separator, skipinitialspace=True), [])
+def _text_header(lines: list[str], separator: str, wanted: Collection[str]) -> tuple[tuple[int, int], Header]:
+    """As `find_header`, but counting lines, of which a quoted cell may have several."""
+    reader = csv.reader((line.replace("\r", "") + "\n" for line in lines), delimiter=separator, skipinitialspace=True)
+    rows, ends = zip(*((row, reader.line_num) for row in reader), strict=True)
+    score, header = find_header(rows, wanted)
+    return score, replace(header, end=ends[header.end - 1])
 
 
 def _load_text(
     source: Path | bytes, separator: str, header: Header, columns: Collection[int], numeric: Collection[int]
 ) -> pl.DataFrame:
-    def load(floats: Collection[int]) -> pl.DataFrame:
+    def load(floats: Collection[int], encoding: Literal["utf8", "utf8-lossy"]) -> pl.DataFrame:
         schema = {str(index): pl.Float64 if index in floats else pl.String for index in range(len(header.names))}
         scan = pl.scan_csv(
             source,
@@ -112,17 +114,35 @@ def _load_text(
             extra_columns="ignore",
             truncate_ragged_lines=True,
             raise_if_empty=False,
-            encoding="utf8-lossy",
+            encoding=encoding,
             glob=False,
         )
         return scan.select(*map(str, columns), OVERFLOW).collect()
 
     with suppress(pl.exceptions.ComputeError):
-        return load(numeric)
+        return load(numeric, "utf8")
     try:
-        return load(())
+        return load((), "utf8-lossy")
     except pl.exceptions.ComputeError:
         raise ValueError('a cell has a stray quotation mark. Put that cell in quotes, and its own mark as ""') from None
+
+
+def _read_json_lines(data: bytes) -> pl.DataFrame:
+    data = data.removeprefix(b"\xef\xbb\xbf")
+    with suppress(pl.exceptions.ComputeError):
+        frame = pl.read_ndjson(data)
+        if sum(column.count() for column in frame) == data.count(b'":'):  # no key first appears further down
+            return frame
+    with suppress(pl.exceptions.ComputeError):
+        return pl.read_ndjson(data, infer_schema_length=None)
+    rows = []  # Python's own parser names the line, and reads the NaN that Python writes
+    for number, line in enumerate(data.splitlines(), 1):
+        with suppress(ValueError, RecursionError):
+            if isinstance(row := json.loads(line.strip() or "{}"), dict):
+                rows.append(row)
+        if len(rows) < number:
+            raise ValueError(f"line {number} is not one JSON object, as every line of JSON Lines must be")
+    return pl.DataFrame(rows, infer_schema_length=None, strict=False)
 
 
 def _sheets(path: Path, name: str, sheet: str | None, wanted: Collection[str]) -> list[Table]:
@@ -140,7 +160,7 @@ def _sheets(path: Path, name: str, sheet: str | None, wanted: Collection[str]) -
         frame = _pick(read().to_polars(), columns)
         if mixed := [index for index in numeric if frame[str(index)].dtype == pl.String]:
             exact = _pick(read(dtypes="float").to_polars(), mixed)  # as text, a number has only nine decimals
-            frame = frame.with_columns(column.cast(pl.String).fill_null(frame[column.name]) for column in exact)
+            frame = frame.with_columns(_without_mark(column).fill_null(frame[column.name]) for column in exact)
         return frame
 
     found = {sheet: header(sheet) for sheet in ([sheet] if sheet else book.sheet_names)}
@@ -157,6 +177,13 @@ def _sheets(path: Path, name: str, sheet: str | None, wanted: Collection[str]) -
         )
         for sheet, head in chosen.items()
     ]
+
+
+def _without_mark(numbers: pl.Series) -> pl.Series:
+    """1.25 as 125e-2, which means the same whatever decimal mark the text cells around it have."""
+    whole, fraction, power = numbers.cast(pl.String).str.extract_groups(r"(-?\d+)\.?(\d*)(?:e(.+))?").struct.unnest()
+    power = power.cast(pl.Int64).fill_null(0) - fraction.str.len_bytes().cast(pl.Int64)
+    return (whole + fraction + "e" + power.cast(pl.String)).alias(numbers.name)
 
 
 def _frame_table(title: str, name: str, frame: pl.DataFrame, first_line: int = 0) -> Table:

@@ -1,6 +1,5 @@
 """A log's rows in order: by member, episode and time, with each time once."""
 
-import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -52,18 +51,21 @@ class Timeline:
 
 def put_in_order(records: Records) -> Timeline:
     """The rows that have a member and a time. Rows with the same time keep the order of the files."""
-    series = (
-        records.labels.lazy()
-        .select("member", "episode", time=pl.Series(records.time))
-        .with_row_index()
-        .filter(pl.col("member").is_not_null(), pl.col("time").is_not_nan())
-        .group_by("member", "episode")
-        .agg("index", start=pl.min("time"), end=pl.max("time"))
-        .collect()
-    )
-    series = series[_series_order(series)]
-    row = series["index"].explode().to_numpy().astype(np.int64)
-    bounds = np.concatenate([[0], series["index"].list.len().cum_sum().to_numpy()]).astype(np.int64)
+    labels = records.labels[["member", "episode"]]
+    placed = np.flatnonzero(labels["member"].is_not_null().to_numpy() & ~np.isnan(records.time))
+    if not len(placed):
+        return Timeline(placed, np.empty(0), records.values, np.zeros(1, np.int64), [])
+    labels, time = (labels, records.time) if len(placed) == len(labels) else (labels[placed], records.time[placed])
+
+    # Most logs keep a series' rows together, so it is far quicker to group their runs than the rows themselves.
+    first = labels.select(pl.any_horizontal(pl.all().ne_missing(pl.all().shift())).arg_true()).to_numpy()[:, 0]
+    first = first.astype(np.int64)
+    series = _series(labels if len(first) == len(labels) else labels[first], time, first)
+    runs = series["run"].explode().to_numpy()
+    sizes = np.diff(first, append=len(placed))[runs]
+    ends = sizes.cumsum()
+    row = placed[np.repeat(first[runs] - ends + sizes, sizes) + np.arange(len(placed))]
+    bounds = np.concatenate([[0], ends[series["run"].list.len().cum_sum().to_numpy() - 1]])
     line = Timeline(row, records.time[row], records.values, bounds, series["member"].to_list())
     backwards = line.intervals < 0
     if not backwards.any():
@@ -113,13 +115,19 @@ def _refuse_interleaved(records: Records, line: Timeline, stretch: Integers) -> 
         raise ValueError(f"the time starts over, so {first} and {second} would be neighbours. {SEPARATE_RUNS}")
 
 
-def _series_order(series: pl.DataFrame) -> list[int]:
-    """Members go by name. Their episodes go by time, or by name if their clocks start over."""
+def _series(runs: pl.DataFrame, time: Array, first: Integers) -> pl.DataFrame:
+    """The runs of each series. Members go by name, and their episodes by time, or by name if their clocks start over."""
+    runs = runs.with_row_index("run")
+    if not runs["episode"].count():
+        return runs.group_by("member").agg("run").sort(_natural("member"), "member")
+    runs = runs.with_columns(start=np.minimum.reduceat(time, first), end=np.maximum.reduceat(time, first))
+    series = runs.group_by("member", "episode").agg("run", pl.min("start"), pl.max("end"))
     overlaps = (pl.col("start") < pl.col("end").shift()).any().over("member", order_by="start")
-    keys = series.select("member", pl.when(overlaps).then(0).otherwise("start"), "episode").rows()
-    return sorted(range(len(keys)), key=lambda i: (_natural(keys[i][0]), keys[i][1], _natural(keys[i][2] or "")))
+    start = pl.when(overlaps).then(0).otherwise("start")
+    return series.sort(_natural("member"), "member", start, _natural("episode"), "episode")
 
 
-def _natural(name: str) -> tuple[str, str]:
+def _natural(column: str) -> pl.Expr:
     """Sorts car-2 before car-10."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(32), name), name
+    padded = pl.col(column).str.replace_all("([0-9]+)", "0" * 11 + "$1")
+    return padded.str.replace_all("0*([0-9]{12})", "$1")

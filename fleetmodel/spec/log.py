@@ -14,15 +14,18 @@ def _listed(given: Any) -> Any:
     return [given] if isinstance(given, str) else given
 
 
+Names = Annotated[tuple[Name, ...], BeforeValidator(_listed)]
+
+
 class LogSettings(Section):
     """By default a log's columns are `member`, `time`, an optional `episode`, and the spec's signal names."""
 
     member: Name | None = Field(default=None, description="the column that names the machine")
     episode: Name | None = Field(default=None, description="the column that names the run or trip")
-    time: Annotated[tuple[Name, ...], BeforeValidator(_listed)] = Field(
-        default=(), max_length=2, description="the time column, or a day and a clock column"
+    time: Names = Field(default=(), max_length=2, description="the time column, or a day and a clock column")
+    columns: dict[Name, Names] = Field(
+        default={}, max_length=256, description="the column, or its spellings, by signal"
     )
-    columns: dict[Name, Name] = Field(default={}, max_length=256, description="the column of a signal, by its name")
     file_name: Name | None = Field(default=None, description="what file names hold, such as {member}_{episode}")
     time_unit: TimeUnit | None = Field(default=None, description="what a time that is a plain number counts")
     time_format: Name | None = Field(default=None, description="how dates are spelled, such as '%d/%m/%Y %H:%M'")

@@ -6,13 +6,13 @@ Bars are drawn by rich, so the device install has none.
 import argparse
 import json
 import math
+import shutil
 import sys
+import textwrap
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from importlib.util import find_spec
 from typing import Any
-
-from pydantic_core import to_jsonable_python
 
 Record = Mapping[str, Any]
 
@@ -23,6 +23,8 @@ def add_json_option(parser: argparse.ArgumentParser) -> None:
 
 def show(arguments: argparse.Namespace, result: Any, text: str | None = None) -> None:
     """Print a command's result: as JSON if asked, else `text`, else a list as a table or one record as lines."""
+    from pydantic_core import to_jsonable_python
+
     data = to_jsonable_python(result, inf_nan_mode="null", fallback=lambda array: array.tolist())
     if arguments.json:
         print(json.dumps(data, indent=2))
@@ -53,6 +55,13 @@ def table(records: Sequence[Record], title: str | None = None) -> None:
     print(f"\x1b[1m{heading}\x1b[0m" if sys.stdout.isatty() else heading, *lines, sep="\n")
 
 
+def paragraphs(texts: Sequence[str]) -> None:
+    """Each text as an item of a list, wrapped if a person is reading."""
+    width = min(shutil.get_terminal_size().columns, 120) if sys.stdout.isatty() else sys.maxsize
+    for text in texts:
+        print(textwrap.fill(printable(text), width, initial_indent="- ", subsequent_indent="  "))
+
+
 def cell(value: Any) -> str:
     match value:
         case None | [] | "":
@@ -68,6 +77,10 @@ def cell(value: Any) -> str:
         case {**fields}:
             return ", ".join(f"{cell(key)}: {cell(item)}" for key, item in fields.items()) or "-"
     return printable(str(value))
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def note(text: str) -> None:

@@ -1,5 +1,7 @@
 """A file as people save it gives the same transitions as a clean one, or a message that says why not."""
 
+import json
+import math
 from datetime import timedelta, timezone
 from zoneinfo import ZoneInfo
 
@@ -37,6 +39,8 @@ SAVED = {
     "preamble in another encoding": "Temperatures in °C\n".encode("cp1252") + text().encode(),
     "units row": text([["", "UTC", "[°C]", "[kW]"], *ROWS]),
     "units in the header": text(header=["Device ID", "Timestamp", "Temp (°C)", "HEAT [kW]"]),
+    "a header cell of two lines": text(header=["member", "time", '"Temp\n(°C)"', "heat"]),
+    "a remark of two lines": text([['"cold,\nreally"', *row] for row in ROWS], ["remark", *HEADER]),
     "trailing separators": text().replace("\n", ",\n").replace(",\n", "\n", 1),
     "empty rows and a total": text([*ROWS[:3], [""], ["  "], *ROWS[3:], ["Total", "", 1.0, 2.0], [""] * 4]),
     "two exports pasted together": text(ROWS[:8]) + text(ROWS[4:]),
@@ -84,7 +88,7 @@ def test_date_spellings(tmp_path, date):
         (text(date="%Y-%j %H:%M"), "give their spelling", {"time_format": "%Y-%j %H:%M"}),
         (text().encode("cp1252"), "--encoding cp1252", {"encoding": "cp1252"}),
         (text().encode("utf-16"), "--encoding utf-16", {"encoding": "utf-16"}),
-        (text(header=["member", "time", "temp1", "heat"]), "is it 'temp1'", {"columns": {"temp": "temp1"}}),
+        (text(header=["member", "time", "temp1", "heat"]), "is it 'temp1'", {"columns": {"temp": ["T", "temp1"]}}),
         (text(header=["oven", "time", "temp", "heat"]), "repeat a time with other values", {"member": "oven"}),
         (text(header=["member", "when", "temp", "heat"]), "--time COLUMN", {"time": "when"}),
     ],
@@ -168,6 +172,28 @@ def test_a_workbook_with_a_sheet_for_each_member(tmp_path):
                 sheet.write_row(line, 3, values)
             sheet.write(10, 3, "end")
     assert_is_the_sample(read_log(spec(), tmp_path / "log.xlsx"))
+
+
+def test_json_lines_as_python_writes_them(tmp_path):
+    rows = [{"time": time, "temp": temp, "heat": 1} for time, temp in enumerate([1.5, 2, math.nan, 4, 5])]
+    lines = "".join(json.dumps(row) + "\n\n" for row in rows)
+    assert read(tmp_path, lines, "log.jsonl").rows["log"].state[:, 0].tolist() == [1.5, 4]
+    with pytest.raises(ValueError, match="line 11 is not one JSON object"):
+        read(tmp_path, lines + '{"time": 5, "te', "log.jsonl")
+
+
+def test_a_key_that_first_appears_late_in_json_lines(tmp_path):
+    rows = [{"time": time, "temp": 1, "heat": 1} | ({"done": True} if time == 300 else {}) for time in range(301)]
+    assert read(tmp_path, "\n".join(map(json.dumps, rows)), "log.jsonl").rows["log"].done[-1]
+
+
+def test_a_workbook_that_mixes_numbers_with_text_in_decimal_commas(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "log.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["time", "temp", "heat"])
+        for time, temp in enumerate(["2,5", 1.234, -5, 1.5e-12, 2e21, "0,25"]):
+            sheet.write_row(time + 1, 0, [time, temp, 0])
+    assert read_log(spec(), tmp_path).rows["log"].state[:, 0].tolist() == [2.5, 1.234, -5, 1.5e-12, 2e21]
 
 
 def test_data_frames():
