@@ -6,7 +6,6 @@ Rows travel unchecked, as `fleetmodel.reading` takes them, so that one bad row i
 import secrets
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
-from urllib.parse import quote
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SkipValidation, model_validator
 
@@ -17,6 +16,8 @@ MAX_BODY_BYTES = 16 * 2**20
 MAX_ROWS = 10_000
 """More rows in one batch or query are a 422."""
 MAX_ROLLOUT_STEPS = 1000
+MAX_ACT_ROWS = 1000
+MAX_MPC_ROWS = 100
 REQUESTS_PER_SECOND = 1000
 """The default for each member or enrolment token. More are a 429 with `Retry-After`."""
 
@@ -47,14 +48,6 @@ Numbers = list[float] | list[list[float]]
 
 def new_token() -> str:
     return f"fgp_{secrets.token_urlsafe(32)}"
-
-
-def fleet_path(fleet: str) -> str:
-    return f"/v1/fleets/{quote(_check_name(fleet), safe='')}"
-
-
-def member_path(fleet: str, member: str) -> str:
-    return f"{fleet_path(fleet)}/members/{quote(_check_name(member), safe='')}"
 
 
 class Request(BaseModel):
@@ -168,7 +161,7 @@ class ActQuery(Request):
     context: Signals = None
     past: Past = None
     forecast: Signals = None
-    goal: Signals = None
+    goal: dict[str, float] | None = Field(default=None, max_length=128)
 
 
 class Action(Reply):
@@ -182,7 +175,22 @@ class Action(Reply):
 class PolicyInfo(Reply):
     model_version: int
     revision: int
-    planned_at: datetime
+    planned_at: datetime | None = Field(description="Null for mpc, which plans at each step")
+    outdated: bool = Field(description="It was planned for an earlier reward or control, and is being replaced")
+
+
+class LatentInfo(Reply):
+    """The posterior over the member's place in the fleet."""
+
+    mean: Numbers
+    std: Numbers
+    model_version: int
+    revision: int
+
+
+class ChangeInfo(Reply):
+    row: int = Field(description="The first row of the new dynamics, among those that the model reads")
+    time: datetime
 
 
 class MemberInfo(Reply):
@@ -194,6 +202,7 @@ class MemberInfo(Reply):
     last_seen: datetime | None = Field(description="When it last posted rows. An import does not count")
     flag: str | None = Field(description="Why the model takes it for faulty")
     changed_at: datetime | None = Field(description="When its dynamics last changed")
+    changes: list[ChangeInfo]
     policy: PolicyInfo | None
     plan_failure: str | None = Field(description="Why the latest plan failed. The policy before it stays in service")
     has_token: bool

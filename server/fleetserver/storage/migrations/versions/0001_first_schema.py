@@ -1,0 +1,151 @@
+"""The first schema."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0001"
+down_revision = None
+
+Id = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
+
+
+def upgrade() -> None:
+    op.create_table(
+        "fleets",
+        sa.Column("id", Id, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("spec", sa.Text(), nullable=False),
+        sa.Column("access", sa.Text(), nullable=False),
+        sa.Column("layout", sa.BigInteger(), nullable=False),
+        sa.Column("edition", sa.BigInteger(), nullable=False),
+        sa.Column("deletions", sa.BigInteger(), nullable=False),
+        sa.Column("version", sa.BigInteger(), nullable=True),
+        sa.Column("last_version", sa.BigInteger(), nullable=False),
+        sa.Column("purged_before", sa.BigInteger(), nullable=False),
+        sa.Column("pinned", sa.Boolean(), nullable=False),
+        sa.Column("retention", sa.Double(), nullable=True),
+        sa.Column("refit_at", sa.Double(), nullable=False),
+        sa.Column("refit_rows", sa.BigInteger(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("name"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "enrolment_tokens",
+        sa.Column("id", Id, nullable=False),
+        sa.Column("fleet_id", Id, nullable=False),
+        sa.Column("token_hash", sa.Text(), nullable=False),
+        sa.Column("expires_at", sa.Double(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["fleet_id"], ["fleets.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("token_hash"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "jobs",
+        sa.Column("id", Id, nullable=False),
+        sa.Column("fleet_id", Id, nullable=False),
+        sa.Column("kind", sa.Text(), nullable=False),
+        sa.Column("status", sa.Text(), nullable=False),
+        sa.Column("reason", sa.Text(), nullable=False),
+        sa.Column("progress", sa.Double(), nullable=False),
+        sa.Column("outcome", sa.Text(), nullable=True),
+        sa.Column("error", sa.Text(), nullable=True),
+        sa.Column("model_version", sa.BigInteger(), nullable=True),
+        sa.Column("attempts", sa.BigInteger(), nullable=False),
+        sa.Column("lease_until", sa.Double(), nullable=False),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("started_at", sa.Double(), nullable=True),
+        sa.Column("finished_at", sa.Double(), nullable=True),
+        sa.ForeignKeyConstraint(["fleet_id"], ["fleets.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("jobs_by_status", "jobs", ["status", "kind", "fleet_id"], unique=False)
+    op.create_table(
+        "members",
+        sa.Column("id", Id, nullable=False),
+        sa.Column("fleet_id", Id, nullable=False),
+        sa.Column("name", sa.Text(), nullable=False),
+        sa.Column("token_hash", sa.Text(), nullable=True),
+        sa.Column("may_enrol", sa.Boolean(), nullable=False),
+        sa.Column("mode", sa.Text(), nullable=True),
+        sa.Column("settings", sa.Text(), nullable=True),
+        sa.Column("layout", sa.BigInteger(), nullable=False),
+        sa.Column("transitions", sa.BigInteger(), nullable=False),
+        sa.Column("pinned_rows", sa.BigInteger(), nullable=False),
+        sa.Column("checked_rows", sa.BigInteger(), nullable=False),
+        sa.Column("stream", sa.Text(), nullable=True),
+        sa.Column("stream_end", sa.BigInteger(), nullable=False),
+        sa.Column("latest_time", sa.Double(), nullable=True),
+        sa.Column("last_seen", sa.Double(), nullable=True),
+        sa.Column("flag", sa.Text(), nullable=True),
+        sa.Column("changed_at", sa.Double(), nullable=True),
+        sa.Column("checked_at", sa.Double(), nullable=False),
+        sa.ForeignKeyConstraint(["fleet_id"], ["fleets.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("fleet_id", "name"),
+        sa.UniqueConstraint("token_hash"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "versions",
+        sa.Column("fleet_id", Id, nullable=False),
+        sa.Column("version", sa.BigInteger(), nullable=False),
+        sa.Column("key", sa.Text(), nullable=False),
+        sa.Column("edition", sa.BigInteger(), nullable=False),
+        sa.Column("deletions", sa.BigInteger(), nullable=False),
+        sa.Column("since", sa.Double(), nullable=False),
+        sa.Column("members", sa.BigInteger(), nullable=False),
+        sa.Column("transitions", sa.BigInteger(), nullable=False),
+        sa.Column("seconds", sa.Double(), nullable=False),
+        sa.Column("held_back", sa.Text(), nullable=True),
+        sa.Column("created_at", sa.Double(), nullable=False),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["fleet_id"], ["fleets.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("fleet_id", "version"),
+    )
+    op.create_table(
+        "chunks",
+        sa.Column("member_id", Id, nullable=False),
+        sa.Column("position", sa.BigInteger(), nullable=False),
+        sa.Column("size", sa.Integer(), nullable=False),
+        sa.Column("stream", sa.Text(), nullable=True),
+        sa.Column("last", sa.BigInteger(), nullable=True),
+        sa.Column("earliest", sa.Double(), nullable=True),
+        sa.Column("latest", sa.Double(), nullable=True),
+        sa.Column("late", sa.Boolean(), nullable=False),
+        sa.Column("received_at", sa.Double(), nullable=False),
+        sa.Column("acted", sa.Text(), nullable=True),
+        sa.Column("data", sa.LargeBinary(), nullable=False),
+        sa.ForeignKeyConstraint(["member_id"], ["members.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("member_id", "position"),
+    )
+    op.create_index(
+        "chunks_by_number",
+        "chunks",
+        ["member_id", "stream", "last"],
+        unique=True,
+        sqlite_where=sa.text("stream IS NOT NULL"),
+        postgresql_where=sa.text("stream IS NOT NULL"),
+    )
+    op.create_table(
+        "policies",
+        sa.Column("member_id", Id, nullable=False),
+        sa.Column("asked", sa.Boolean(), nullable=False),
+        sa.Column("wanted_rows", sa.BigInteger(), nullable=False),
+        sa.Column("tried_version", sa.BigInteger(), nullable=True),
+        sa.Column("tried_aim", sa.Text(), nullable=True),
+        sa.Column("tried_rows", sa.BigInteger(), nullable=False),
+        sa.Column("tried_at", sa.Double(), nullable=False),
+        sa.Column("failure", sa.Text(), nullable=True),
+        sa.Column("model_version", sa.BigInteger(), nullable=True),
+        sa.Column("revision", sa.BigInteger(), nullable=True),
+        sa.Column("aim", sa.Text(), nullable=True),
+        sa.Column("planned_at", sa.Double(), nullable=True),
+        sa.Column("data", sa.LargeBinary(), nullable=True),
+        sa.ForeignKeyConstraint(["member_id"], ["members.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("member_id"),
+    )
