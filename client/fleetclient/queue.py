@@ -1,7 +1,7 @@
 """The rows that wait for the server, in SQLite. Its exclusive lock also keeps a second device out of the directory."""
 
-import json
 import logging
+import os
 import secrets
 import shutil
 import sqlite3
@@ -11,6 +11,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
+
+from pydantic_core import from_json, to_json
 
 from fleetclient.errors import DirectoryError, QueueFullError
 from fleetclient.records import Record
@@ -34,6 +36,8 @@ CREATE TABLE IF NOT EXISTS rejected (number INTEGER PRIMARY KEY, reason TEXT NOT
 CREATE TABLE IF NOT EXISTS progress AS SELECT 0 AS settled;
 COMMIT;
 """
+LAST = "SELECT coalesce(max(number), 0) FROM rows"
+"""The latest settled rows stay as the past of the next, so SQLite never gives a number out twice."""
 
 
 @dataclass(frozen=True)
@@ -61,12 +65,12 @@ class DiskQueue:
     def __init__(self, path: Path, bound: int) -> None:
         self._path, self._bound = path, bound
         self._stream = secrets.token_hex(12)
-        self._lock = threading.Lock()
+        self._lock, self._process = threading.Lock(), os.getpid()
         with self._translated():
             self._database = sqlite3.connect(path, timeout=0, check_same_thread=False)
             try:
                 self._database.executescript(SCHEMA)
-                self.last = self._number("SELECT coalesce(max(number), 0) FROM rows")
+                self.last = self._number(LAST)
                 self.settled = self._number("SELECT settled FROM progress")
             except sqlite3.Error:
                 self._database.close()
@@ -77,18 +81,15 @@ class DiskQueue:
 
     def append(self, records: Sequence[Record]) -> None:
         """All of `records` are on disk when this returns, or else none."""
-        texts = [json.dumps(record, separators=(",", ":")) for record in records]
+        rows = [(self._stream, to_json(record).decode()) for record in records]
         with self._translated():
             if len(self) + len(records) > self._bound:
                 raise QueueFullError(f"not recorded: {len(self)} rows wait already, and max_pending is {self._bound}")
             if shutil.disk_usage(self._path.parent).free < RESERVE and not self._number("PRAGMA freelist_count"):
                 raise DirectoryError(f"not recorded: the disk of {self._path.parent} is full")
             with self._database:
-                self._database.executemany(
-                    "INSERT INTO rows VALUES (?, ?, ?)",
-                    ((number, self._stream, text) for number, text in enumerate(texts, self.last + 1)),
-                )
-            self.last += len(records)
+                self._database.executemany("INSERT INTO rows VALUES (NULL, ?, ?)", rows)
+            self.last = self._number(LAST)
 
     def oldest(self, count: int) -> Run:
         """At most `count` of the rows that have waited longest. There must be one."""
@@ -99,7 +100,7 @@ class DiskQueue:
                 " AND stream = (SELECT stream FROM rows WHERE number = :first) ORDER BY number",
                 {"first": first, "tail": MAX_HISTORY, "count": count},
             ).fetchall()
-        records, start = [Record(*json.loads(text)) for _, _, text in rows], first - rows[0][0]
+        records, start = [Record(*from_json(text)) for _, _, text in rows], first - rows[0][0]
         return Run(rows[0][1], first, records[start:], records[:start])
 
     def settle(self, run: Run, reasons: Mapping[int, str]) -> None:
@@ -121,7 +122,7 @@ class DiskQueue:
     def rejected(self) -> list[Rejected]:
         with self._translated():
             rows = self._database.execute("SELECT reason, record FROM rejected ORDER BY number").fetchall()
-        return [Rejected(reason, Record(*json.loads(text))) for reason, text in rows]
+        return [Rejected(reason, Record(*from_json(text))) for reason, text in rows]
 
     def close(self) -> None:
         with self._translated():
@@ -133,6 +134,8 @@ class DiskQueue:
     @contextmanager
     def _translated(self) -> Iterator[None]:
         """Take turns on the connection, and say what its errors mean here."""
+        if os.getpid() != self._process:  # SQLite's locks do not pass to a child, and both would write to one log
+            raise DirectoryError("this device was opened before a fork: open it in the process that uses it")
         try:
             with self._lock:
                 yield

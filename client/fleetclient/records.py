@@ -1,6 +1,7 @@
 """A transition as the device keeps it. It needs no spec, since a device may record before it has ever been online."""
 
 import math
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -10,10 +11,11 @@ from fleetclient.wire import Row
 from fleetmodel import FleetSpec, Transitions
 from fleetmodel.reading import Faults, read_column, read_signals
 from fleetmodel.spec import Signal
+from fleetmodel.spec.fleet import MAX_SIGNALS
 
 
 class Record(NamedTuple):
-    """Rows that were given by name stay so, until a spec says their order."""
+    """Rows that were given by name before the first contact stay so: only a spec says their order."""
 
     state: Row
     action: Row
@@ -45,21 +47,21 @@ def read_records(spec: FleetSpec | None, given: Transitions) -> tuple[list[Recor
         _optional("time", given.time, faults, count),
         strict=True,
     )
-    return [Record(*row, fresh=index - 1 in faults) for index, row in enumerate(rows) if index not in faults], faults
+    records = [Record(*row) for row in rows]
+    for index in faults.keys() - {count - 1}:
+        records[index + 1] = records[index + 1]._replace(fresh=True)
+    return [record for index, record in enumerate(records) if index not in faults], faults
 
 
 def read_rows(
     part: str, given: Any, signals: Sequence[Signal] | None, faults: Faults, count: int | None = None
 ) -> list[Row]:
-    """One row or a batch, as lists or as mappings by name. Without `signals`, the first row stands in for them."""
-    first = _first_row(given)
+    """One row or a batch, as lists. Without `signals`, rows that are given by name stay mappings."""
+    names = _usual_names(part, given) if signals is None else None
     if signals is None:
-        width = 0 if first is None else len(first) if _has_items(first) else 1
-        signals = [Signal(name=str(name)) for name in (first if isinstance(first, Mapping) else range(width))]
+        signals = [Signal(name=str(name)) for name in names or ()]
     rows: list[Any] = read_signals(part, given, signals, faults, count)[0].tolist()
-    if isinstance(first, Mapping):
-        return [{signal.name: value for signal, value in zip(signals, row, strict=True)} for row in rows]
-    return rows
+    return [dict(zip(names, row, strict=True)) for row in rows] if isinstance(names, tuple) else rows
 
 
 def in_order(row: Row, signals: Sequence[Signal]) -> list[float] | None:
@@ -68,11 +70,22 @@ def in_order(row: Row, signals: Sequence[Signal]) -> list[float] | None:
     return values if len(values) == len(row) == len(signals) else None
 
 
-def _first_row(given: Any) -> Any:
-    if isinstance(given, Mapping) or not _has_items(given):
-        return given
-    first = next(iter(given), None)
-    return first if _has_items(first) else given
+def _usual_names(part: str, given: Any) -> tuple[str, ...] | range:
+    """The keys, or else the positions, that most rows have. They stand in for a spec."""
+    if given is None:
+        return range(0)
+    given = np.asarray(given) if hasattr(given, "__array__") else given
+    is_batch = _has_items(given) and not isinstance(given, Mapping) and any(map(_has_items, given))
+    shapes = Counter(
+        tuple(sorted(map(str, row))) if isinstance(row, Mapping) else range(len(row) if _has_items(row) else 1)
+        for row in (given if is_batch else [given])
+    )
+    if len(set(map(type, shapes))) > 1:
+        raise ValueError(f"until its first contact the device needs every row of {part} by name, or every row in order")
+    names = shapes.most_common(1)[0][0]
+    if len(names) > MAX_SIGNALS:
+        raise ValueError(f"{part} has {len(names)} values, and no spec has more than {MAX_SIGNALS}")
+    return names
 
 
 def _has_items(given: Any) -> bool:

@@ -62,7 +62,7 @@ class Transport:
             base_url=self.url,
             timeout=timeout,
             transport=transport,
-            verify=_trust(str(ca or "")) if address.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
+            verify=trust(str(ca or "")) if address.scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
             trust_env=address.host not in ("localhost", "127.0.0.1", "::1"),  # no proxy can reach our loopback
         )
 
@@ -137,20 +137,21 @@ def clean_token(token: str) -> str:
     return token
 
 
+@functools.cache
+def trust(ca: str) -> ssl.SSLContext:
+    """Trust the authority in the PEM file `ca`, or else the public ones."""
+    try:
+        return ssl.create_default_context(cafile=ca) if ca else httpx.create_ssl_context()
+    except OSError as error:
+        raise ValueError(f"cannot read the certificate authority {ca}: {error}") from None
+
+
 def _address(url: str) -> httpx.URL:
     with suppress(httpx.InvalidURL):
         address = httpx.URL(url)
         if address.scheme in ("http", "https") and address.host:
             return address
     raise ValueError(f"the server's address must look like http://host:8000 or https://host, not {url!r}")
-
-
-@functools.cache
-def _trust(ca: str) -> ssl.SSLContext:
-    try:
-        return ssl.create_default_context(cafile=ca) if ca else httpx.create_ssl_context()
-    except OSError as error:
-        raise ValueError(f"cannot read the certificate authority {ca}: {error}") from None
 
 
 def _never_ran(error: UnreachableError) -> bool:

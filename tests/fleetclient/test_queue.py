@@ -94,7 +94,8 @@ def test_a_failed_write_is_an_error_that_stops_neither_the_upload_nor_later_rows
 def test_the_queue_stops_short_of_filling_the_disk_and_reuses_its_own_room(tmp_path, monkeypatch):
     with closing(DiskQueue(tmp_path / "queue.db", bound=10**6)) as queue:
         queue.append(rows(0, 500))
-        monkeypatch.setattr(shutil, "disk_usage", lambda _, real=shutil.disk_usage(tmp_path): real._replace(free=1000))
+        cramped = shutil.disk_usage(tmp_path)._replace(free=1000)
+        monkeypatch.setattr(shutil, "disk_usage", lambda _: cramped)
         with pytest.raises(DirectoryError, match="is full"):
             queue.append(rows(500, 501))
         queue.settle(queue.oldest(500), {})
@@ -107,3 +108,10 @@ def test_a_damaged_queue_is_named_and_left_alone(tmp_path):
     with pytest.raises(DirectoryError, match=r"queue\.db.*move it away"):
         DiskQueue(tmp_path / "queue.db", bound=1)
     assert (tmp_path / "queue.db").read_bytes() == b"not a database" * 100
+
+
+def test_a_forked_child_cannot_write_to_its_parents_queue(queue, monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(DirectoryError, match="before a fork"):
+        patch.setattr("os.getpid", lambda: 0)
+        queue.append(rows(0, 1))
+    assert len(queue) == 0
