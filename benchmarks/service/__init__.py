@@ -1,0 +1,1 @@
+"""The service under load. Every server and every load is a local process on loopback."""

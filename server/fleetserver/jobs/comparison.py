@@ -1,0 +1,48 @@
+"""Whether a new fit predicts recent rows clearly worse than the one in service."""
+
+import numpy as np
+
+from fleetmodel import Rows
+from fleetmodel.arrays import Array
+from fleetmodel.learning import Fit
+from fleetserver.storage import members, rows
+from fleetserver.storage.database import Database
+from fleetserver.storage.fleets import Fleet
+
+MEMBERS = 24
+HELD_OUT = 20
+"""The most rows that a member holds out. It keeps at least three quarters."""
+ENOUGH = 20
+"""With fewer held-out rows in all, nothing is clear."""
+WORSE = 1.5
+"""The ratio of interval scores, as a geometric mean over members and signals, that holds a fit back."""
+
+
+def objection(database: Database, fleet: Fleet, since: float, new: Fit, old: Fit | None) -> str | None:
+    """Why `new` must not replace `old`. Both condition each member on all but its latest rows, and predict those."""
+    if old is None:
+        return None
+    with database.read() as db:
+        latest = members.most_recent(db, fleet, MEMBERS + len(new.flagged))
+    ratios, held = [], 0
+    for member_id in [each for each in latest if str(each) not in new.flagged][:MEMBERS]:
+        with database.read() as db:
+            history = rows.histories(db, new.spec, [member_id], since).get(member_id)
+        own = history.arranged(len(history.rows)).rows if history else Rows.join(new.spec)
+        if count := min(HELD_OUT, len(own) // 4):
+            ratios.append(np.log(_score(new, str(member_id), own, count) / _score(old, str(member_id), own, count)))
+            held += count
+    if held < ENOUGH or (ratio := float(np.exp(np.mean(ratios)))) <= WORSE:
+        return None
+    return f"its interval score on {held} recent rows is {ratio:.1f} times that of the version in service"
+
+
+def _score(fit: Fit, key: str, own: Rows, count: int) -> Array:
+    """For each signal, the width of the 95% interval plus 40 times the distance by which it misses."""
+    held = own[-count:]
+    found = fit.member(key, own[:-count]).predict(held.state, held.action, held.context, held.past)
+    error, angles = held.next_state - found.mean, [signal.angle for signal in fit.spec.state]
+    error[:, angles] = (error[:, angles] + np.pi) % (2 * np.pi) - np.pi
+    half_width = (found.high - found.low) / 2
+    score: Array = np.mean(2 * half_width + 40 * np.maximum(np.abs(error) - half_width, 0), axis=0)
+    return score + np.finfo(float).tiny

@@ -1,0 +1,150 @@
+"""From a stored version and a member's stored rows to its predictor and policy. All of it is only a cache."""
+
+import hashlib
+import pickle
+import threading
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from cachetools import LRUCache
+from sqlalchemy import Connection
+
+from fleetclient.wire import NO_MODEL, ChangeInfo, Mode, PolicyInfo
+from fleetmodel import FleetSpec
+from fleetmodel.bundle import Bundle
+from fleetmodel.learning import Fit, Member
+from fleetmodel.planning import Policy, plan
+from fleetserver.errors import ConflictError
+from fleetserver.storage import rows, versions
+from fleetserver.storage.fleets import Fleet
+from fleetserver.storage.members import MemberRecord
+from fleetserver.storage.versions import Version
+
+LATEST_DATE = 7e9
+"""A device's clock may say anything. Dates that are shown stop here, in the year 2191."""
+
+
+@dataclass(frozen=True)
+class Standing:
+    """All that fixes a member's answers. Models know a member by its id, so a name that is used again starts afresh."""
+
+    fleet: Fleet
+    version: Version
+    record: MemberRecord
+
+    @property
+    def rows(self) -> int:
+        """How many of its rows count. A pin freezes this."""
+        return self.record.pinned_rows if self.fleet.pinned else self.record.transitions
+
+    @property
+    def mode(self) -> Mode:
+        return self.record.mode or self.fleet.spec.control.mode
+
+    @property
+    def lacks_policy(self) -> bool:
+        return self.fleet.stores_policies and self.record.aim != self.fleet.aim
+
+    @property
+    def etag(self) -> str:
+        facts = self.version.key, self.record.id, self.rows, self.record.planned_at, self.mode, self.fleet.spec_json
+        return f'"{hashlib.sha256(repr(facts).encode()).hexdigest()[:32]}"'
+
+
+@dataclass(frozen=True)
+class Served(Standing):
+    """A member as the service answers for it."""
+
+    member: Member
+
+    @property
+    def looks_ahead(self) -> bool:
+        """Its policy is `mpc`, which is there at once, unless it needs a measured reward that no fit has learned."""
+        return self.fleet.planner == "mpc" and (measures(self.member.spec) or not measures(self.fleet.spec))
+
+    @cached_property
+    def policy(self) -> Policy | None:
+        if self.looks_ahead:
+            return plan(self.member, spec=self.fleet.spec)
+        return Policy.from_bytes(self.record.data, self.member.predictor) if self.record.data else None
+
+    @property
+    def policy_info(self) -> PolicyInfo | None:
+        if self.looks_ahead:
+            number, revision = self.version.version, self.member.revision
+            return PolicyInfo(model_version=number, revision=revision, planned_at=None, outdated=False)
+        return (
+            PolicyInfo.model_validate(self.record._asdict() | {"outdated": self.lacks_policy})
+            if self.record.data
+            else None
+        )
+
+    @property
+    def changes(self) -> list[ChangeInfo]:
+        dates = ((change.row, min(max(change.time, 0.0), LATEST_DATE)) for change in self.member.changes)
+        return [ChangeInfo.model_validate({"row": row, "time": date}) for row, date in dates]
+
+    def bundle(self) -> Bundle:
+        return Bundle(self.member.predictor, self.policy, self.version.version, self.member.revision, self.mode)
+
+
+def measures(spec: FleetSpec) -> bool:
+    """Whether a fit of this spec learns the reward too."""
+    return spec.reward is not None and spec.reward.kind == "measured"
+
+
+def in_service(fleet: Fleet, version: Version | None) -> Version:
+    if version is None:
+        raise ConflictError(
+            f"fleet {fleet.name!r} has no model yet: post transitions, and wait for the first fit", NO_MODEL
+        )
+    return version
+
+
+class _Kept(NamedTuple):
+    version: str
+    rows: int
+    member: Member
+    size: int
+
+
+class Models:
+    """Keeps the fits and members that were used last, within `megabytes`. Any thread may call."""
+
+    def __init__(self, megabytes: int) -> None:
+        self._fits: LRUCache[str, tuple[Fit, int]] = LRUCache(megabytes * 2**20 // 4, lambda kept: kept[1])
+        self._members: LRUCache[int, _Kept] = LRUCache(megabytes * 2**20 * 3 // 4, lambda kept: kept.size)
+        self._lock = threading.Lock()
+
+    def fit(self, db: Connection, version: Version) -> Fit:
+        with self._lock:
+            kept = self._fits.get(version.key)
+        if kept is None:
+            data = versions.data(db, version)
+            kept = Fit.from_bytes(data), int(min(len(data), self._fits.maxsize))
+            with self._lock:
+                self._fits[version.key] = kept
+        return kept[0]
+
+    def serve(self, db: Connection, standing: Standing) -> Served:
+        return Served(standing.fleet, standing.version, standing.record, self._member(db, standing))
+
+    def _member(self, db: Connection, standing: Standing) -> Member:
+        version, member_id, end = standing.version, standing.record.id, standing.rows
+        with self._lock:
+            kept = self._members.get(member_id)
+        if kept and kept.version == version.key and kept.rows == end:
+            return kept.member
+        if kept and kept.version == version.key and kept.rows < end:
+            later = rows.history(db, kept.member.spec, member_id, version.since, kept.rows, end)
+            member = kept.member.update(later.arranged(0).rows)
+        else:
+            fit, key = self.fit(db, version), str(member_id)
+            history = rows.history(db, fit.spec, member_id, version.since, 0, end)
+            member = fit.member(key, history.arranged(fit.counts.get(key, 0)).rows)
+        member.predictor  # noqa: B018 - worked out here, off the event loop
+        size = int(min(len(pickle.dumps(member)), self._members.maxsize))
+        with self._lock:
+            self._members[member_id] = _Kept(version.key, end, member, size)
+        return member

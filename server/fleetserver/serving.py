@@ -1,0 +1,201 @@
+"""The answers to a device's questions. A busy member is answered from memory, on the event loop."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from sqlalchemy import Connection
+
+from fleetclient import wire
+from fleetmodel import MemberSettings
+from fleetmodel.prediction import Prediction
+from fleetserver.catalog import Caller, Current
+from fleetserver.errors import ConflictError, InvalidError, callers_fault
+from fleetserver.models import Models, Served, Standing, in_service
+from fleetserver.storage import members, versions
+from fleetserver.storage.database import Database
+from fleetserver.storage.fleets import Fleet
+
+T = TypeVar("T")
+
+FRESH_SECONDS = 1.0
+"""How long an answer may overlook rows that another process has stored. This process's own count at once."""
+POLICY_WAIT = 5.0
+"""How long `act` waits for a member's first policy."""
+INLINE_ROWS = 16
+"""A query of more rows would hold up the event loop, and goes to a thread."""
+
+
+class _View(NamedTuple):
+    current: Current
+    read_at: float
+    served: "asyncio.Future[Served]"
+
+
+class Serving:
+    def __init__(self, database: Database, models: Models) -> None:
+        self._database, self._models = database, models
+        self._threads = ThreadPoolExecutor(8, "serving")
+        self._views: dict[int, _View] = {}
+        self._waiting: set[int] = set()
+
+    async def predict(self, caller: Caller, query: wire.PredictQuery) -> wire.Predicted:
+        rows = count_rows(query.state)
+        served = await self.served(caller)
+
+        def answer() -> wire.Predicted:
+            with callers_fault():
+                found = served.member.predictor.predict(query.state, query.action, query.context, query.past)
+            return _predicted(found, served)
+
+        return answer() if rows <= INLINE_ROWS else await asyncio.to_thread(answer)
+
+    async def rollout(self, caller: Caller, query: wire.RolloutQuery) -> wire.Predicted:
+        for given in (query.actions, query.context):
+            count_rows(given, wire.MAX_ROLLOUT_STEPS)
+        served = await self.served(caller)
+        with callers_fault():
+            arguments = query.state, query.actions, query.context, query.past, query.steps, query.seed
+            return _predicted(await asyncio.to_thread(served.member.predictor.rollout, *arguments), served)
+
+    async def act(self, caller: Caller, query: wire.ActQuery) -> wire.Action:
+        count_rows(query.state, wire.MAX_MPC_ROWS if caller.current.fleet.planner == "mpc" else wire.MAX_ACT_ROWS)
+        count_rows(query.forecast)
+        served = await self._planned(caller)
+
+        def answer() -> wire.Action:
+            policy, planned = served.policy, served.policy_info
+            assert policy and planned
+            with callers_fault():
+                action = policy.act(query.state, query.context, query.past, query.forecast, query.goal)
+            return wire.Action(action=action.tolist(), model_version=planned.model_version, revision=planned.revision)
+
+        return await asyncio.to_thread(answer)
+
+    async def latent(self, caller: Caller) -> wire.LatentInfo:
+        served = await self.served(caller)
+        mean, std = (part.tolist() for part in served.member.latent)
+        return wire.LatentInfo(
+            mean=mean, std=std, model_version=served.version.version, revision=served.member.revision
+        )
+
+    async def bundle(self, caller: Caller, known: str) -> tuple[str, bytes | None]:
+        """The ETag, and the file unless that ETag is among those that the caller has `known`."""
+
+        def build(db: Connection) -> tuple[str, bytes | None]:
+            standing = _standing(db, caller)
+            self._note_need(standing)
+            etag = standing.etag
+            return etag, None if etag in known else self._models.serve(db, standing).bundle().to_bytes()
+
+        return await self._read(build)
+
+    def describe(self, db: Connection, fleet: Fleet, name: str) -> wire.MemberInfo:
+        version, record = versions.current(db, fleet), members.named(db, fleet, name)
+        self.forget(record.id)  # no later answer may be older than this one
+        served = self._models.serve(db, Standing(fleet, version, record)) if version else None
+        changes = served.changes if served else []
+        return wire.MemberInfo.model_validate(
+            {
+                "member": record.name,
+                "transitions": record.transitions,
+                "model_version": fleet.version,
+                "revision": served.member.revision if served else record.transitions,
+                "mode": record.mode or fleet.spec.control.mode,
+                "last_seen": record.last_seen,
+                "flag": served.member.flag if served else None,
+                "changed_at": changes[-1].time if changes else None,
+                "changes": changes,
+                "policy": served.policy_info if served else None,
+                "plan_failure": record.failure,
+                "has_token": record.token_hash is not None,
+                "settings": MemberSettings.model_validate_json(record.settings or "{}"),
+            }
+        )
+
+    async def served(self, caller: Caller) -> Served:
+        """Requests that arrive together share one reading."""
+        view, now = self._views.get(caller.id), time.monotonic()
+        if view is None or view.current is not caller.current or now - view.read_at > FRESH_SECONDS:
+            reading = self._read(lambda db: self._models.serve(db, _standing(db, caller)))
+            view = self._views[caller.id] = _View(caller.current, now, reading)
+        try:
+            return view.served.result() if view.served.done() else await asyncio.shield(view.served)
+        except Exception:
+            self.forget(caller.id)
+            raise
+
+    def forget(self, member_id: int | None = None) -> None:
+        """This member has changed, or else any may have."""
+        if member_id is None:
+            self._views = {}
+        else:
+            self._views.pop(member_id, None)
+
+    def tidy(self) -> None:
+        oldest = time.monotonic() - FRESH_SECONDS
+        for member_id, view in self._views.copy().items():
+            if view.read_at < oldest:
+                self.forget(member_id)
+
+    def take_waiting(self) -> list[int]:
+        """The members that have asked for a policy in vain since the last call."""
+        return [self._waiting.pop() for _ in range(len(self._waiting))]
+
+    def close(self) -> None:
+        self._threads.shutdown()
+
+    async def _planned(self, caller: Caller) -> Served:
+        give_up = time.monotonic() + POLICY_WAIT
+        while True:
+            served = await self.served(caller)
+            self._note_need(served)
+            if served.looks_ahead or served.record.data:
+                return served
+            if not served.fleet.planner:
+                raise ConflictError(f"fleet {served.fleet.name!r} has no reward, and so no policy", wire.NO_POLICY)
+            if served.record.failure or time.monotonic() > give_up:
+                cause = served.record.failure or "it is being planned"
+                raise ConflictError(f"{caller.name!r} has no policy yet: {cause}", wire.NO_POLICY)
+            await asyncio.sleep(0.1)
+            self.forget(caller.id)
+
+    def _note_need(self, standing: Standing) -> None:
+        if standing.lacks_policy and not standing.record.asked:
+            self._waiting.add(standing.record.id)
+
+    def _read(self, task: Callable[[Connection], T]) -> "asyncio.Future[T]":
+        def run() -> T:
+            with self._database.read() as db:
+                return task(db)
+
+        return asyncio.get_running_loop().run_in_executor(self._threads, run)
+
+
+def count_rows(given: Any, limit: int = wire.MAX_ROWS) -> int:
+    """At least as many rows as `given` holds, without reading them. More than `limit` are refused."""
+    columns = given.values() if isinstance(given, dict) else [given]
+    rows = max((len(column) for column in columns if isinstance(column, list)), default=1)
+    if rows > limit:
+        raise InvalidError(f"{rows:,} rows are too many for one request: the limit is {limit:,}")
+    return rows
+
+
+def _standing(db: Connection, caller: Caller) -> Standing:
+    return Standing(caller.current.fleet, in_service(*caller.current), members.get(db, caller.id))
+
+
+def _predicted(found: Prediction, served: Served) -> wire.Predicted:
+    if not np.isfinite(found.high - found.low).all():
+        raise InvalidError("the query's numbers are too large to predict from")
+    return wire.Predicted(
+        mean=found.mean.tolist(),
+        std=found.std.tolist(),
+        low=found.low.tolist(),
+        high=found.high.tolist(),
+        model_version=served.version.version,
+        revision=served.member.revision,
+    )

@@ -1,0 +1,119 @@
+"""The refit job, in this process, where a fit can be made to go wrong."""
+
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from types import SimpleNamespace
+
+import pytest
+
+from fleetmodel import MemberSettings
+from fleetmodel.learning import fit_fleet
+from fleetserver.jobs import refit
+from fleetserver.jobs.runner import Runner
+from fleetserver.operations import members as operations
+from fleetserver.settings import Settings
+from fleetserver.storage import fleets, jobs, members, versions
+from fleetserver.storage.appending import Upload, append
+from fleetserver.storage.database import Database
+from tests.fleetserver.samples import EPOCH, GAINS, GOAL, eventually, rows_of, spec_of
+
+
+class Bench:
+    """A runner on threads, and a fleet with a first model."""
+
+    def __init__(self, database):
+        self.database = database
+        with database.write() as db:
+            fleets.add(db, spec_of("carts", reward=GOAL))
+            self.ids = members.add(db, fleets.get(db, "carts"), GAINS)
+            for seed, (name, gain) in enumerate(GAINS.items()):
+                append(db, [Upload(self.ids[name], 0, rows_of(60, gain=gain, seed=seed, start=EPOCH), {})])
+        self.refit()
+
+    def refit(self):
+        with self.database.write() as db:
+            job = jobs.insist(db, fleets.get(db, "carts"), "refit", jobs.REQUESTED)
+        return eventually(lambda: (info := self.read(jobs.describe, job)).finished_at and info)
+
+    def read(self, query, *arguments):
+        with self.database.read() as db:
+            return query(db, *arguments)
+
+    @property
+    def fleet(self):
+        return self.read(fleets.get, "carts")
+
+
+@pytest.fixture
+def bench(tmp_path, monkeypatch):
+    settings = Settings(data_dir=tmp_path, auto_refit=False, database_url=None)
+    with ThreadPoolExecutor(1) as pool, closing(Database(settings.database)) as database:
+        workers = SimpleNamespace(open=lambda: (pool, 1), close=lambda: None)
+        runner = Runner(settings, database, workers)
+        thread = threading.Thread(target=runner.run)
+        thread.start()
+        try:
+            yield Bench(database)
+        finally:
+            runner.stop()
+            thread.join()
+            eventually(lambda: not runner.busy)
+
+
+def fail(*_, **__):
+    raise FloatingPointError("it went wrong")
+
+
+def test_a_failed_fit_leaves_the_last_model_in_service(bench, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(refit, "fit_fleet", fail)
+        job = bench.refit()
+    assert (job.status, job.error, bench.fleet.version) == ("failed", "it went wrong", 1)
+    assert bench.refit().model_version == bench.fleet.version == 2
+
+
+def test_a_failed_plan_leaves_the_last_policy_in_service(bench, monkeypatch):
+    eventually(lambda: bench.read(members.get, bench.ids["light"]).data)
+    monkeypatch.setattr("fleetserver.jobs.plan.plan", fail)
+    bench.refit()
+    record = eventually(lambda: (found := bench.read(members.get, bench.ids["light"])).failure and found)
+    assert (record.failure, record.model_version, bool(record.data)) == ("it went wrong", 1, True)
+
+
+def test_a_clearly_worse_fit_is_held_back(bench, monkeypatch):
+    def on_noise(spec, source, **options):
+        noise = {name: rows_of(count, spec, noise=0.5, seed=int(name)) for name, count in source.counts.items()}
+        spoilt = SimpleNamespace(counts=source.counts, load=lambda names: {name: noise[name] for name in names})
+        return fit_fleet(spec, spoilt, **options)
+
+    monkeypatch.setattr(refit, "fit_fleet", on_noise)
+    job = bench.refit()
+    assert (job.status, bench.fleet.version) == ("succeeded", 1)
+    assert "interval score" in bench.read(versions.get, bench.fleet, 2).held_back
+
+
+def test_a_fit_during_which_a_member_is_deleted_starts_again_cold(bench, monkeypatch):
+    calls = []
+
+    def interrupted(spec, source, **options):
+        calls.append((len(source.counts), options["warm"] is not None))
+        fit = fit_fleet(spec, source, **options)
+        if len(calls) == 1:
+            with bench.database.write() as db:
+                operations.delete(db, *operations.locked(db, "carts", "heavy"))
+        return fit
+
+    monkeypatch.setattr(refit, "fit_fleet", interrupted)
+    bench.refit()
+    assert calls[:2] == [(3, True), (2, False)]
+    assert {version.members for version in bench.read(versions.page, bench.fleet, 0, 9).items} == {2}
+
+
+def test_a_repair_stays_with_its_rows_when_older_ones_are_backfilled(bench):
+    light = bench.ids["light"]
+    with bench.database.write() as db:
+        append(db, [Upload(light, 0, rows_of(7, start=EPOCH - 100), {}, imported=True)])
+    with bench.database.read() as db:
+        source = refit.StoredSource(bench.database, db, bench.fleet)
+    assert source.placed(str(light), MemberSettings(repaired_after=50)).repaired_after == 57
