@@ -14,6 +14,8 @@ import numpy as np
 from fleetmodel.arrays import Array
 from fleetmodel.spec import FleetSpec, Signal
 
+MAX_ROLLOUT_STEPS = 1000
+
 Faults = dict[int, str]
 """The reason for refusing a row, by its position."""
 
@@ -32,6 +34,30 @@ def read_inputs(
     ]
     raise_first(faults)
     return np.concatenate(parts, axis=1), single
+
+
+def read_course(
+    spec: FleetSpec, state: Any, actions: Any, context: Any, past: Any, steps: int | None
+) -> tuple[Array, Array]:
+    """A rollout's start as one row of `Rows.inputs`, and the action and context of each step as (steps, signals)."""
+    faults: Faults = {}
+    states, _ = read_signals("state", state, spec.state, faults)
+    if len(states) != 1:
+        raise ValueError(f"a rollout starts from one state, not {len(states)}")
+    earlier = read_past(None if past is None else [past], spec, faults, 1)
+    given = {"actions": (actions, spec.action), "context": (context, spec.context)}
+    parts = {part: read_signals(part, *given[part], faults)[0] for part in given if given[part][1]}
+    raise_first(faults)
+    steps = max(map(len, parts.values()), default=0) if steps is None else steps
+    if not 1 <= steps <= MAX_ROLLOUT_STEPS:
+        raise ValueError(f"a rollout needs 1 to {MAX_ROLLOUT_STEPS} steps, not {steps}: give steps, or a row for each")
+    for part, rows in parts.items():
+        if len(rows) not in (1, steps):
+            raise ValueError(f"{part} has {len(rows)} rows, but the rollout has {steps} steps")
+    course = np.hstack(
+        [np.empty((steps, 0)), *(np.broadcast_to(rows, (steps, rows.shape[1])) for rows in parts.values())]
+    )
+    return np.hstack([states, course[:1], earlier]), course
 
 
 def raise_first(faults: Faults) -> None:
@@ -121,6 +147,10 @@ def read_column(part: str, given: Any, faults: Faults, count: int) -> Array:
 def _numbers(given: Any) -> Array | None:
     """The fast path: `given` if it is a regular block of numbers."""
     try:
+        if isinstance(given, list | tuple):  # NumPy would give every cell the room of the longest text among them
+            cells = np.array(given, dtype=object)
+            if not {str, bytes}.isdisjoint(map(type, cells.flat)):
+                return None
         block = np.asarray(given)
     except ValueError:
         return None

@@ -1,0 +1,82 @@
+"""Quasi-Newton steps on the kernel, together with the overall sizes of the private and the shared parts.
+
+Longer length scales call for larger variances, so the evidence has a narrow ridge that only a joint step can follow.
+Between these steps the other hyperparameters move in closed form, which is why no stock optimiser runs the loop.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fleetmodel.arrays import Array
+from fleetmodel.learning.trial import Guess, Trial
+from fleetmodel.prediction.basis import NO_TAIL, Kernel
+
+
+def usual_kernel(size: int, plain: bool) -> Kernel:
+    """The centre of the kernel's prior for so many inputs. A `plain` kernel is the squared exponential."""
+    lengths = np.full(size, 1.2 * size**0.5)
+    return Kernel(lengths, NO_TAIL, np.empty(0)) if plain else Kernel(lengths, 0.1, np.full(size + 1, 0.22))
+
+
+class Climber:
+    """BFGS on the logarithms of the lengths, the tail and the slopes, of every α at once, and of every ψ at once."""
+
+    def __init__(self, trial: Trial) -> None:
+        kernel = trial.guess.kernel
+        lengths, slopes = len(kernel.lengths), len(kernel.slopes)
+        self._centre = _logs(usual_kernel(lengths, plain=not slopes))
+        self._precision = np.repeat([1.5**-2, 3.0**-2, 2.0**-2], [lengths, 1, slopes])
+        private, shared = trial.evidence.by_private().freedom.sum(), np.trace(trial.evidence.by_factors().freedom)
+        total = max(private, 0) + shared
+        curvature = np.repeat(
+            [total, total / 10, 0.1 * total / lengths, private / 2, 2 * shared], [lengths, 1, slopes, 1, 1]
+        )
+        self._inverse = np.diag(1 / (1 + np.maximum(curvature, 0)))
+        self._inverse[lengths, lengths] *= bool(slopes)
+
+    def step(self, here: Trial) -> Trial:
+        """A better trial, or else `here`."""
+        gradient = self._gradient(here)
+        move = self._inverse @ gradient
+        move /= max(np.abs(move).max(), 1)
+        for _ in range(3):
+            try:
+                there = Trial(here.table, _moved(here.guess, move))
+                if self._value(there) > self._value(here):
+                    self._learn(move, gradient - self._gradient(there))
+                    return there
+            except np.linalg.LinAlgError:
+                pass  # a step too far, like any other
+            move *= 0.3
+        self._inverse *= 0.3
+        return here
+
+    def _value(self, trial: Trial) -> float:
+        return float(trial.evidence.value - self._precision @ (_logs(trial.guess.kernel) - self._centre) ** 2 / 2)
+
+    def _gradient(self, trial: Trial) -> Array:
+        private, shared = trial.evidence.by_private(), trial.evidence.by_factors()
+        sizes = [(private.demand - private.freedom).sum() / 2, np.trace(shared.demand - shared.freedom)]
+        return np.append(trial.by_kernel() - self._precision * (_logs(trial.guess.kernel) - self._centre), sizes)
+
+    def _learn(self, move: Array, change: Array) -> None:
+        if (curvature := move @ change) > 1e-12:
+            turn = np.eye(len(move)) - np.outer(move, change) / curvature
+            self._inverse = turn @ self._inverse @ turn.T + np.outer(move, move) / curvature
+
+
+def _logs(kernel: Kernel) -> Array:
+    return np.log(np.concatenate([kernel.lengths, [kernel.tail], kernel.slopes]))
+
+
+def _moved(guess: Guess, move: Array) -> Guess:
+    kernel, size, factors = guess.kernel, len(guess.kernel.lengths), np.exp(move)
+    return replace(
+        guess,
+        kernel=Kernel(
+            kernel.lengths * factors[:size], kernel.tail * factors[size], kernel.slopes * factors[size + 1 : -2]
+        ),
+        private=guess.private * factors[-2],
+        loadings=guess.loadings.mapped(factors[-1] * np.eye(guess.loadings.mean.shape[1])),
+    )

@@ -1,0 +1,49 @@
+"""The two factorisations that the engine needs."""
+
+import numpy as np
+from scipy.linalg import lapack
+
+from fleetmodel.arrays import Array
+
+BLOCK = 96
+
+
+def whitener(matrix: Array, block: int = BLOCK) -> Array:
+    """L⁻¹ for L Lᵀ = `matrix`. Raises `LinAlgError` if that is not positive definite.
+
+    SciPy's LAPACK calls hold the interpreter lock, so above `block` the work is split into matrix products, which do
+    not. Then the signals of a fleet can be fitted on threads.
+    """
+    size = len(matrix)
+    if size == 0:
+        return np.empty((0, 0))
+    if size <= block:
+        upper, failed = lapack.dpotrf(matrix.T)
+        if failed or not np.isfinite(upper[-1, -1]):
+            raise np.linalg.LinAlgError("a covariance is not positive definite")
+        return np.asarray(lapack.dtrtri(upper, overwrite_c=True)[0].T)
+    half = size // 2
+    result = np.zeros((size, size))
+    first = result[:half, :half] = whitener(matrix[:half, :half])
+    lower = matrix[half:, :half] @ first.T
+    second = result[half:, half:] = whitener(matrix[half:, half:] - lower @ lower.T)
+    np.matmul(second, -(lower @ first), out=result[half:, :half])
+    return result
+
+
+def invert(matrix: Array) -> tuple[Array, float]:
+    """The inverse of a positive definite matrix, and the log determinant of the matrix."""
+    root = whitener(matrix)
+    return root.T @ root, -2 * float(np.log(root.diagonal()).sum())
+
+
+def plus_diagonal(matrix: Array, value: float | Array) -> Array:
+    """`matrix` + diag(`value`), in place."""
+    np.einsum("ii->i", matrix)[:] += value
+    return matrix
+
+
+def power(matrix: Array, exponent: float, low: float = 1e-12, high: float = np.inf) -> Array:
+    """A power of a small symmetric matrix, whose eigenvalues are first held within `low` and `high`."""
+    values, vectors = np.linalg.eigh(matrix)
+    return np.asarray(vectors * values.clip(low, high) ** exponent @ vectors.T)

@@ -1,0 +1,86 @@
+"""Closed-form steps for the variances of a sample of members, and for how the noise depends on the inputs."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from fleetmodel.arrays import Array
+from fleetmodel.learning.evidence import Pull
+from fleetmodel.learning.table import Table
+from fleetmodel.learning.trial import Guess, Trial
+from fleetmodel.learning.variances import (
+    LEAST_NOISE,
+    LEAST_PRIVATE,
+    NOISE_SPREAD,
+    PRIVATE_SPREAD,
+    Habit,
+    Misses,
+    typical,
+)
+
+BLOCK = 30
+"""Rows this far apart in a log are taken to be independent."""
+USUAL_NOISE = 0.01
+
+
+def next_variances(trial: Trial, pooled: bool) -> Guess:
+    """The trial's guess, with new variances for its members and rows."""
+    guess, table, misses = trial.guess, trial.table, trial.misses
+    noise = table.by_row(guess.noise)
+    surplus, pull = trial.texture.judge(misses, noise)
+    demand, freedom = table.by_member(pull.demand), table.by_member(pull.freedom)
+
+    # All members move together first, so that their common prior does not hold them back.
+    centre = typical(guess.noise, table.counts)
+    together = float(Habit(USUAL_NOISE, 2.0).pulled(np.array(centre), Pull(demand.sum(), freedom.sum()))) / centre
+    habit = Habit(centre * together, 0.0 if pooled else NOISE_SPREAD)
+    levels = habit.pulled(
+        guess.noise * together, Pull(demand / together / guess.burstiness, freedom / guess.burstiness)
+    )
+
+    habit = Habit(typical(guess.private, table.counts), PRIVATE_SPREAD)
+    private = (
+        guess.private if pooled else np.maximum(habit.pulled(guess.private, trial.evidence.by_private()), LEAST_PRIVATE)
+    )
+    guess = replace(guess, private=private, noise=np.maximum(levels, LEAST_NOISE), surplus=surplus)
+    if not guess.robust:
+        return guess
+    return replace(guess, shape=_next_shape(table, guess.shape, misses, noise), burstiness=_burstiness(table, pull))
+
+
+def flat_shape(table: Table) -> Array:
+    return np.eye(table.swings.shape[1])[0]
+
+
+def _next_shape(table: Table, shape: Array, misses: Misses, noise: Array) -> Array:
+    """The noise's shape by maximum likelihood, or a flat one unless the rows clearly ask for more."""
+    squared, other = misses.error**2 / noise, (misses.doubt + table.wildness) / noise
+    means = table.swings.mean(axis=0) + 1e-3
+
+    def cost(shape: Array) -> float:
+        expected = table.swings @ shape + other
+        return float(np.sum(np.log(expected) + 9 * np.log1p(squared / expected / 8))) / 2
+
+    shape = shape + 0.01 / (len(shape) * means)
+    for _ in range(5):
+        expected = table.swings @ shape + other
+        shape = (
+            shape
+            * ((np.minimum(squared / expected, 16) / expected) @ table.swings + 1e-9)
+            / ((1 / expected) @ table.swings + 1e-9)
+        )
+    shape /= shape @ means
+    shape[0] = max(shape[0], 1e-3)
+    return shape if cost(shape) + 2 * len(shape) < cost(flat_shape(table)) else flat_shape(table)
+
+
+def _burstiness(table: Table, pull: Pull) -> float:
+    """How much more the size of the errors varies from block to block of a member's rows than chance would make it."""
+    squares = degrees = 0.0
+    for span, blocks in zip(table.spans, table.counts // BLOCK, strict=True):
+        if blocks > 1:
+            demand, freedom = (part[span][: blocks * BLOCK].reshape(blocks, BLOCK).sum(axis=1) for part in pull)
+            logs = np.log((demand + 0.1) / (freedom + 0.1))
+            squares += np.sum((logs - logs.mean()) ** 2 * freedom) / 2
+            degrees += blocks - 1
+    return max((squares + 5) / (degrees + 5), 1.0)

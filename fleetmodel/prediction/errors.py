@@ -1,0 +1,45 @@
+"""How one output's errors behave across the fleet, beyond what a Gaussian process with constant noise expects."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fleetmodel.arrays import Array
+from fleetmodel.prediction.basis import unlift
+
+WILD = 25.0
+"""A scaled input beyond this is more likely a sensor's fault than a reading, and its row is trusted ever less."""
+
+
+@dataclass(frozen=True, eq=False)
+class Errors:
+    robust: bool
+    """Whether a row that misses by far is an outlier."""
+    shape: Array
+    """The noise of a row is the member's σ² times `swings` @ `shape`, which is 1 on average."""
+    covered: float
+    """What the features miss on ordinary rows. The noise holds that much already."""
+    blindness: float
+    """The variance that an unknown past adds."""
+    inflation: float
+    """The factor on every variance under which 95% intervals cover 95% of held-out blocks."""
+    memory: float
+    """The correlation of one row's error with the next row's."""
+    burstiness: float
+    """How many rows say as much about the size of the noise as one independent Gaussian row."""
+
+    def unseen(self, missed: Array, amplitude: float) -> Array:
+        """The variance of what lies beyond the support points, for a member whose prior variance is `amplitude`."""
+        return amplitude * np.maximum(missed - self.covered, 0)
+
+
+def swings(lifted: Array) -> Array:
+    """(n, 2D + 1): a one, and the squares of how far each input lies above and below its centre."""
+    x = unlift(lifted)[0]
+    return np.concatenate([np.ones((len(x), 1)), x.clip(0, WILD), x.clip(-WILD, 0)], axis=1) ** 2
+
+
+def wildness(lifted: Array) -> Array:
+    """The noise variance that wild inputs add to each row."""
+    excess = np.maximum(np.abs(unlift(lifted)[0]) - WILD, 0)
+    return np.asarray(np.vecdot(excess, excess))
