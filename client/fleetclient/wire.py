@@ -3,6 +3,7 @@
 Rows travel unchecked, as `fleetmodel.reading` takes them, so that one bad row is refused alone and never its batch.
 """
 
+import re
 import secrets
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
@@ -10,12 +11,12 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SkipValidation, model_validator
 
 from fleetmodel import MemberSettings
+from fleetmodel.reading import MAX_ROLLOUT_STEPS
 
 MAX_BODY_BYTES = 16 * 2**20
 """A longer request is a 413."""
 MAX_ROWS = 10_000
 """More rows in one batch or query are a 422."""
-MAX_ROLLOUT_STEPS = 1000
 MAX_ACT_ROWS = 1000
 MAX_MPC_ROWS = 100
 REQUESTS_PER_SECOND = 1000
@@ -28,7 +29,8 @@ NO_POLICY = "urn:fleetgp:problem:no-policy"
 
 
 def _check_name(name: str) -> str:
-    if name in {".", ".."} or not name.replace("\xa0", " ").isprintable():
+    """Some scripts need spaces and joiners that Python does not count as printable."""
+    if name in {".", ".."} or not re.sub("[\xa0\u200c\u200d\u202f\u3000]", " ", name).isprintable():
         raise ValueError(f"{name!r} cannot be a name: it must be printable, and neither '.' nor '..'")
     return name
 

@@ -7,6 +7,7 @@ from importlib.metadata import version
 from fastapi import FastAPI
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from fleetserver import dashboard
 from fleetserver.logs import log, logger
 from fleetserver.metrics import Metrics
 from fleetserver.routes import data, devices, fleets, health, members, problems, similarity
@@ -22,6 +23,8 @@ ROUTERS = [
     similarity.router,
     health.public,
     health.router,
+    dashboard.charts,
+    dashboard.pages,
 ]
 
 

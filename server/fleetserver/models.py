@@ -82,7 +82,7 @@ class Served(Standing):
 
     @property
     def changes(self) -> list[ChangeInfo]:
-        dates = ((change.row, min(max(change.time, 0.0), LATEST_DATE)) for change in self.member.changes)
+        dates = ((change.row, min(max(change.time or 0.0, 0.0), LATEST_DATE)) for change in self.member.changes)
         return [ChangeInfo.model_validate({"row": row, "time": date}) for row, date in dates]
 
     def bundle(self) -> Bundle:

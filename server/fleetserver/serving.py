@@ -12,6 +12,7 @@ from sqlalchemy import Connection
 from fleetclient import wire
 from fleetmodel import MemberSettings
 from fleetmodel.prediction import Prediction
+from fleetmodel.reading import MAX_ROLLOUT_STEPS
 from fleetserver.catalog import Caller, Current
 from fleetserver.errors import ConflictError, InvalidError, callers_fault
 from fleetserver.models import Models, Served, Standing, in_service
@@ -55,7 +56,7 @@ class Serving:
 
     async def rollout(self, caller: Caller, query: wire.RolloutQuery) -> wire.Predicted:
         for given in (query.actions, query.context):
-            count_rows(given, wire.MAX_ROLLOUT_STEPS)
+            count_rows(given, MAX_ROLLOUT_STEPS)
         served = await self.served(caller)
         with callers_fault():
             arguments = query.state, query.actions, query.context, query.past, query.steps, query.seed

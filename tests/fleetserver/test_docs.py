@@ -71,5 +71,5 @@ def test_every_route_and_setting_is_in_the_manual(http):
     text = (DOCS / "rest.md").read_text()
     for path, methods in http.get("/openapi.json").json()["paths"].items():
         short = path.replace("/v1/fleets/{fleet}", "F").replace("F/members/{member}", "M")
-        assert all(f"`{method.upper()} {short}`" in text for method in methods) or "dashboard" in str(methods), path
+        assert all(f"`{method.upper()} {short}`" in text for method in methods), path
     assert all(f"`{name.upper()}`" in (DOCS / "deployment.md").read_text() for name in Settings.model_fields)

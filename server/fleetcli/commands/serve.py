@@ -47,5 +47,9 @@ def run(arguments: argparse.Namespace) -> None:
         raise ValueError(explain(error)) from None
     token = "FLEETGP_ADMIN_TOKEN" if settings.admin_token else settings.data_dir / TOKEN_FILE
     serve(
-        settings, lambda url: print(terminal.printable(f"Serving at {url}. The admin token is in {token}."), flush=True)
+        settings,
+        lambda url: print(
+            terminal.printable(f"The service and its dashboard are at {url}. The admin token is in {token}."),
+            flush=True,
+        ),
     )

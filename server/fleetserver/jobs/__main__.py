@@ -14,7 +14,7 @@ from fleetserver.storage.database import Database
 settings = Settings(**json.loads(sys.stdin.buffer.readline()))
 start_logging(settings.log_level)
 if hasattr(os, "nice"):
-    os.nice(10)  # workers inherit it, so requests always come first
+    os.nice(5)  # workers inherit it, so requests always come first
 runner = Runner(settings, Database(settings.database), workers_for(settings))
 threading.Thread(target=runner.run, daemon=True).start()
 while os.read(sys.stdin.fileno(), 4096):

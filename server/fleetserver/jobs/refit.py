@@ -1,6 +1,5 @@
 """Fitting a new model version, and putting it in service if it deserves that."""
 
-import math
 import secrets
 import time
 from collections.abc import Iterable, Mapping
@@ -86,7 +85,6 @@ def _refit(work: Work) -> Outcome:
     if not source.counts:
         return _without_rows(work, fleet)
     total = sum(source.counts.values())
-    warm = old if current and _size_class(current.transitions) >= _size_class(total) else None
     executor, _ = work.workers.open()
     work.fitting.set()
     try:
@@ -94,7 +92,7 @@ def _refit(work: Work) -> Outcome:
             fleet.spec,
             source,
             seed=0,
-            warm=warm,
+            warm=old,
             settings={str(key): source.placed(str(key), each) for key, each in settings.items()},
             executor=executor,
             progress=lambda share: work.advance(0.95 * share),
@@ -144,8 +142,3 @@ def _locked(db: Connection, work: Work) -> Fleet:
     if fleet is None or not work.ours or not jobs.renew(db, work.job, work.settings.lease, work.progress):
         raise TakenOverError
     return fleet
-
-
-def _size_class(count: int) -> int:
-    """Each time the rows have grown fourfold, the fit starts cold, so that no choice made on a few rows lasts."""
-    return int(math.log2(count)) // 2
