@@ -1,6 +1,9 @@
-"""How fast logs are read, imported and evaluated: python -m benchmarks.logs {read,import,evaluate}"""
+"""How fast logs are read, imported and evaluated, and the dashboard opens: python -m benchmarks.logs PART"""
 
 import argparse
+import shutil
+import subprocess
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -9,9 +12,12 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from benchmarks.service.served import batch, load, settle
+from benchmarks.service.wrk import wrk
 from fleetcli.terminal import table
-from fleetmodel import FleetSpec
+from fleetmodel import FleetModel, FleetSpec
 from fleetmodel.logs import read_log
+from fleetserver.process import ServerProcess
 
 START = 1_704_067_200
 
@@ -46,8 +52,9 @@ def fastest(work: Callable[[], object], repeats: int = 5) -> float:
     return min(seconds)
 
 
-def reading(folder: Path, rows: int, seed: int) -> None:
+def reading(folder: Path, options: argparse.Namespace) -> None:
     """`read_log` against the call of polars that loads the same file, with its dates."""
+    rows, seed = 1_000_000, options.seed
     spec, plain = fleet_log(1000, rows // 1000, 4, seed)
     dated = plain.with_columns(pl.from_epoch("time"))
     many = fleet_log(10_000, rows // 10_000, 4, seed)[1]
@@ -65,25 +72,104 @@ def reading(folder: Path, rows: int, seed: int) -> None:
         "Parquet": (dated, "parquet", {}),
     }
     results = []
-    for case, (frame, kind, options) in cases.items():
+    for case, (frame, kind, dialect) in cases.items():
         path = folder / f"log.{kind}"
-        getattr(frame, f"write_{kind}")(path, **options)
-        options |= {"try_parse_dates": True} if kind == "csv" and frame is dated else {}
-        floor = fastest(lambda: getattr(pl, f"read_{kind}")(path, **options))  # noqa: B023
+        getattr(frame, f"write_{kind}")(path, **dialect)
+        dialect |= {"try_parse_dates": True} if kind == "csv" and frame is dated else {}
+        floor = fastest(lambda: getattr(pl, f"read_{kind}")(path, **dialect))  # noqa: B023
         ours = fastest(lambda: read_log(spec, path))  # noqa: B023
         results.append({"log": case, "polars_s": floor, "read_log_s": ours, "ratio": ours / floor})
     table(results, f"Reading {rows:,} rows")
 
 
+def command(folder: Path, *words: object) -> float:
+    """The seconds that a `fleetgp` command takes, with its start-up."""
+    line = [sys.executable, "-m", "fleetcli", *map(str, words)]
+    return fastest(lambda: subprocess.run(line, cwd=folder, check=True, capture_output=True), 1)
+
+
+def written(folder: Path, size: str, seed: int) -> tuple[FleetSpec, pl.DataFrame]:
+    spec, frame = fleet_log(*map(int, size.split("x")), seed=seed)
+    frame.write_csv(folder / "log.csv")
+    (folder / "fleet.json").write_text(spec.model_dump_json())
+    return spec, frame
+
+
+def importing(folder: Path, options: argparse.Namespace) -> None:
+    """The whole command, from the CSV file, against durable REST batches of 100 rows on the same server."""
+    results = []
+    with ServerProcess(folder / "data", auto_refit=False) as server, server.admin() as admin:
+        for size in options.sizes or ["1000x1000x2", "10000x100x2", "10x100000x2"]:
+            spec, frame = written(folder, size, options.seed)
+            words = "import", "log.csv", "--spec", "fleet.json", "--fleet", size, "--url", server.url
+            first, again = (command(folder, *words, "--data-dir", "data") for _ in range(2))
+            log = read_log(spec, frame.head(101))
+            admin.put_fleet(log.spec)
+            tokens = {name: admin.add_member(spec.name, name) for name in map(str, range(50))}
+            rest = 100 * wrk(server.url, spec.name, tokens, "transitions", batch(log.rows["machine-0"]), 2).per_second
+            admin.delete_fleet(spec.name)
+            rate = admin.fleet(size).transitions / first
+            results.append(
+                {"size": size, "s": first, "again_s": again, "rows/s": rate, "REST": rest, "share": rate / rest}
+            )
+    table(results, "Importing (members x rows x state signals)")
+
+
+def evaluating(folder: Path, options: argparse.Namespace) -> None:
+    """Each command, against one fit of the whole log in the library."""
+    results = []
+    for size in options.sizes or ["3x50x2", "20x1000x2", "20x300x10", "1000x100x2"]:
+        log = read_log(*written(folder, size, options.seed))
+        floor = fastest(lambda: FleetModel.fit(log.spec, log.rows), 1)  # noqa: B023
+        spec = "--spec", "fleet.json"
+        lines = {"init": ["log.csv", "--force"], "fit": ["log.csv", *spec], "predict": ["model.npz", "log.csv"]}
+        found = {
+            f"{name}_s": command(folder, name, *rest) for name, rest in (lines | {"evaluate": lines["fit"]}).items()
+        }
+        results.append({"size": size, "library_fit_s": floor, **found, "fits": found["evaluate_s"] / floor})
+    table(results, "Commands (members x rows x state signals)")
+
+
+def dashboard(folder: Path, options: argparse.Namespace) -> None:
+    """From the address to the last table and the last plot in Chromium, against a page with one empty plot."""
+    from playwright.sync_api import sync_playwright
+
+    results = []
+    with ServerProcess(folder, auto_refit=False) as server, server.admin() as admin, sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+
+        def opening(place: str, plots: int) -> list[float]:
+            with browser.new_context() as context:
+                page, began = context.new_page(), time.perf_counter()
+                page.goto(f"{server.url}/#token={server.token}&{place}")
+                page.wait_for_function("() => document.querySelector('.tile, table')")
+                tables = time.perf_counter() - began
+                if not place:
+                    page.add_script_tag(url="dashboard/plotly.min.js")
+                    page.evaluate("() => Plotly.newPlot(document.querySelector('.card'), [{y: [1]}]).then(() => 0)")
+                page.wait_for_function(f"() => document.querySelectorAll('.plot-container').length >= {plots}")
+                return [tables, time.perf_counter() - began]
+
+        for size in options.sizes or ["3x100x2", "10000x30x2", "3x100000x2"]:
+            spec, frame = fleet_log(*map(int, size.split("x")), seed=options.seed)
+            admin.refit(load(admin, read_log(spec.model_copy(update={"name": size}), frame).rows))
+            settle(admin)
+            pages = {"floor": ("", 1), "fleet": (f"fleet={size}", 2), "member": (f"fleet={size}&member=machine-1", 2)}
+            for name, page in pages.items():
+                tables, plots = np.median([opening(*page) for _ in range(3)], axis=0)
+                results.append({"size": size, "page": name, "tables_s": tables, "plots_s": plots})
+    table(results, "Opening a page with an empty browser cache (members x rows x state signals)")
+
+
 def main() -> None:
-    parts = {"read": reading}
+    parts = {"read": reading, "import": importing, "evaluate": evaluating, "dashboard": dashboard}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
-    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--sizes", nargs="+", metavar="MEMBERSxROWSxSIGNALS")
     parser.add_argument("--seed", type=int, default=0)
-    arguments = parser.parse_args()
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        parts[arguments.part](Path(folder), arguments.rows, arguments.seed)
+        parts[options.part](Path(folder), options)
 
 
 if __name__ == "__main__":

@@ -53,7 +53,7 @@ def read_log(spec: FleetSpec, source: Any) -> Log:
     table = _transitions(spec, line, linked, start)
     firsts = dict(zip(reversed(line.members), line.bounds[-2::-1].tolist(), strict=True))
     names = list(reversed(firsts))
-    cuts = np.searchsorted(start, [*map(firsts.get, names), len(linked)]).tolist()
+    cuts = np.searchsorted(start, [*(firsts[name] for name in names), len(linked)]).tolist()
     spans = {name: slice(low, high) for name, low, high in zip(names, cuts, cuts[1:], strict=False) if high > low}
     return Log(
         spec,

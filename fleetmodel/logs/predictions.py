@@ -12,10 +12,10 @@ from fleetmodel.arrays import Array, Integers
 from fleetmodel.logs.records import Records, read_records
 from fleetmodel.logs.steps import blend, to_steps, usual_interval
 from fleetmodel.logs.timeline import Timeline, put_in_order, without_repeats
-from fleetmodel.prediction import Predictor
+from fleetmodel.prediction import Prediction, Predictor
 from fleetmodel.spec import FleetSpec
 
-PARTS = "mean", "std", "low", "high"
+PARTS = Prediction._fields
 FORMULA = r"^[-=+@\t\r]"
 
 
@@ -36,14 +36,14 @@ def predict_log(
     result = np.full((len(now), len(spec.state), len(PARTS)), np.nan)
     members = (
         records.labels.with_row_index()
-        .filter(pl.col("member").is_not_null(), ~pl.col("overflow"), np.isfinite(now).all(axis=1))
+        .filter(pl.col("member").is_not_null(), ~pl.col("overflow"), pl.Series(np.isfinite(now).all(axis=1)))
         .group_by("member")
         .agg("index")
     )
     for done, (name, index) in enumerate(zip(*members, strict=True)):
         rows = index.to_numpy()
-        prediction = predictor_of(name).predict(*np.split(now[rows], ends, axis=1), past[rows])
-        result[rows] = np.stack([getattr(prediction, part) for part in PARTS], axis=-1)
+        state, action, context = np.split(now[rows], ends, axis=1)
+        result[rows] = np.stack(predictor_of(name).predict(state, action, context, past[rows]), axis=-1)
         progress((done + 1) / len(members))
     names = [f"{signal.name}_{part}" for signal in spec.state for part in PARTS]
     predictions = pl.DataFrame(result.reshape(len(now), len(names)), names, orient="row").fill_nan(None)

@@ -132,7 +132,8 @@ def _resample(spec: FleetSpec, step: float, line: Timeline, joined: Mask) -> tup
     weight = np.where(time - line.time[before] > 1e-4 * step, (time - line.time[before]) / held[before], 0)
 
     def total_over_step(amounts: Array) -> Array:
-        return np.diff((np.cumsum(amounts) - amounts)[before] + weight * amounts[before], append=np.nan)
+        so_far: Array = (np.cumsum(amounts) - amounts)[before] + weight * amounts[before]
+        return np.diff(so_far, append=np.nan)
 
     values = {}
     for signal in spec.signals:

@@ -34,7 +34,8 @@ def survey(source: Any, settings: LogSettings) -> tuple[LogSettings, list[Column
     """`settings` with guesses for the member, episode and time, and the other columns of numbers."""
     tables = list(open_tables(source, settings, [*MEMBER_NAMES, *TIME_NAMES, *settings.time]))
     tables = tables[:: len(tables) // MAX_TABLES + 1]
-    parts, units = [], {}
+    parts: list[dict[str, pl.Series]] = []
+    units: dict[str, str] = {}
     for table in tables:
         with blame(table.title):
             header = table.header
@@ -91,7 +92,9 @@ def _guess_labels(frame: pl.DataFrame, settings: LogSettings, fields: dict[str, 
     episode = settings.episode or (None if "episode" in fields else called(EPISODE_NAMES))
     member = settings.member
     if not member and "member" not in fields:
-        member = called(MEMBER_NAMES) or _guess_member(frame, [name for name in (*time, episode) if name in frame])
+        member = called(MEMBER_NAMES) or _guess_member(
+            frame, [name for name in (*time, episode) if name and name in frame]
+        )
     if not member:
         refuse_wide(header)
     return settings.model_copy(update={"member": member, "episode": episode, "time": tuple(time)})

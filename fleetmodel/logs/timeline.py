@@ -116,7 +116,7 @@ def _refuse_interleaved(records: Records, line: Timeline, stretch: Integers) -> 
 
 
 def _series(runs: pl.DataFrame, time: Array, first: Integers) -> pl.DataFrame:
-    """The runs of each series. Members go by name, and their episodes by time, or by name if their clocks start over."""
+    """The runs of each series. Members go by name, and episodes by time, or by name if their clocks start over."""
     runs = runs.with_row_index("run")
     if not runs["episode"].count():
         return runs.group_by("member").agg("run").sort(_natural("member"), "member")
