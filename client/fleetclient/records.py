@@ -57,7 +57,7 @@ def read_rows(
     part: str, given: Any, signals: Sequence[Signal] | None, faults: Faults, count: int | None = None
 ) -> list[Row]:
     """One row or a batch, as lists. Without `signals`, rows that are given by name stay mappings."""
-    names = _usual_names(part, given) if signals is None else None
+    names = _usual_names(part, given, count or 1) if signals is None else None
     if signals is None:
         signals = [Signal(name=str(name)) for name in names or ()]
     rows: list[Any] = read_signals(part, given, signals, faults, count)[0].tolist()
@@ -70,12 +70,12 @@ def in_order(row: Row, signals: Sequence[Signal]) -> list[float] | None:
     return values if len(values) == len(row) == len(signals) else None
 
 
-def _usual_names(part: str, given: Any) -> tuple[str, ...] | range:
+def _usual_names(part: str, given: Any, count: int) -> tuple[str, ...] | range:
     """The keys, or else the positions, that most rows have. They stand in for a spec."""
     if given is None:
         return range(0)
     given = np.asarray(given) if hasattr(given, "__array__") else given
-    is_batch = _has_items(given) and not isinstance(given, Mapping) and any(map(_has_items, given))
+    is_batch = _has_items(given) and not isinstance(given, Mapping) and (count > 1 or any(map(_has_items, given)))
     shapes = Counter(
         tuple(sorted(map(str, row))) if isinstance(row, Mapping) else range(len(row) if _has_items(row) else 1)
         for row in (given if is_batch else [given])
@@ -84,7 +84,7 @@ def _usual_names(part: str, given: Any) -> tuple[str, ...] | range:
         raise ValueError(f"until its first contact the device needs every row of {part} by name, or every row in order")
     names = shapes.most_common(1)[0][0]
     if len(names) > MAX_SIGNALS:
-        raise ValueError(f"{part} has {len(names)} values, and no spec has more than {MAX_SIGNALS}")
+        raise ValueError(f"{part} has {len(names)} values, too many for a row: give a batch as (rows, signals)")
     return names
 
 
