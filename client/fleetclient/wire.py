@@ -55,7 +55,7 @@ def new_token() -> str:
 class Request(BaseModel):
     """An unknown key is an error. NaN and infinity stay what they are, so that a refusal can name them."""
 
-    model_config = ConfigDict(extra="forbid", ser_json_inf_nan="constants", defer_build=True)
+    model_config = ConfigDict(extra="forbid", ser_json_inf_nan="constants")
 
 
 class Reply(BaseModel):

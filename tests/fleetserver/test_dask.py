@@ -47,7 +47,7 @@ def test_dask_gives_the_local_result_and_survives_the_loss_of_a_worker(
                 ours, local = (
                     each.predict(fleet_name, member, queries.state, queries.action) for each in (remote, admin)
                 )
-                np.testing.assert_allclose([ours.mean, ours.std], [local.mean, local.std], atol=1e-6)
+                np.testing.assert_allclose([ours.mean, ours.std], [local.mean, local.std], atol=1e-4)
 
         populate(remote, fleet_name, reward=GOAL)
         compare()

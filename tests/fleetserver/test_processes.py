@@ -65,6 +65,7 @@ def test_replicas_share_a_database_and_take_over_a_dead_ones_job(start_server, d
     one, two = start_server(**settings), start_server(**settings, run_jobs=False)
     with one.admin() as first, two.admin() as second:
         token = populate(first, "carts")["light"]
+        assert second.fleet("carts").model_version == 1
         with Admin(two.url, token) as device:
             assert device.predict("carts", "light", **QUERY) == first.predict("carts", "light", **QUERY)
             first.send("carts", "light", drive(3, 0.3))

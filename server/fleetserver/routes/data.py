@@ -24,7 +24,7 @@ from fleetserver.storage import backup, fleets, members
 router = guard.router(guard.AdminRoute, "data")
 
 MEDIA = {"csv": "text/csv", "jsonl": "application/jsonl"}
-SQLITE: dict[str, Any] = {"content": {"application/vnd.sqlite3": {"schema": {"type": "string", "format": "binary"}}}}
+FILE: dict[str, Any] = {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
 
 
 @router.post(FLEET + "/import")
@@ -66,7 +66,7 @@ def export_rows(
     return StreamingResponse(export.file(service.database, found, chosen, format), media_type=MEDIA[format])
 
 
-@router.get("/v1/backup", response_class=Response, responses={200: SQLITE})
+@router.get("/v1/backup", response_class=Response, responses={200: FILE})
 def get_backup(service: TheService) -> Response:
     """One consistent copy of everything, while the service goes on."""
     with _scratch(service) as path:
@@ -78,10 +78,10 @@ def get_backup(service: TheService) -> Response:
             yield from iter(partial(file.read, 2**20), b"")
 
     headers = {"Content-Length": str(os.fstat(file.fileno()).st_size)}
-    return StreamingResponse(pieces(), headers=headers, media_type="application/vnd.sqlite3")
+    return StreamingResponse(pieces(), headers=headers, media_type="application/octet-stream")
 
 
-@router.post("/v1/restore", status_code=204, openapi_extra={"requestBody": SQLITE})
+@router.post("/v1/restore", status_code=204, openapi_extra={"requestBody": FILE})
 async def restore(service: TheService, request: Request) -> None:
     """Fill a service that has no fleets from a backup, of any size."""
     with _scratch(service) as path:
