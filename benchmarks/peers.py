@@ -2,10 +2,9 @@
 
 Each gets what the fleet model gets: standardised inputs with angles as sine and cosine, the standardised change of one
 signal as its target, a length scale for each input, and float64. An exact peer runs L-BFGS until its own convergence
-test passes, or for `ITERATIONS`. A peer is a function (x, member, y, rank) that returns (x, member) -> (mean, variance).
+test passes, or for `ITERATIONS`. A peer maps (x, member, y, rank) to a function (x, member) -> (mean, variance).
 """
 
-import time
 import warnings
 
 import GPy
@@ -134,13 +133,13 @@ class Job:
     def error(self, signals):
         return self.fleet.error(lambda name, rows: self.predict(signals, name, rows))
 
-    def race(self, target):
+    def race(self, target, clock):
         """Seconds until the variational LMC has the error `target`, or its best if 1,000 steps gain under 1%."""
         trainers, seconds, history = self.fit(gpytorch_variational, 4), 0.0, []
         while True:
-            start = time.perf_counter()
+            start = clock()
             signals = [next(trainer) for trainer in trainers]
-            seconds += time.perf_counter() - start
+            seconds += clock() - start
             history.append((self.error(signals), seconds))
             if history[-1][0] <= target:
                 return history[-1]

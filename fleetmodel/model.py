@@ -56,7 +56,7 @@ class FleetModel:
         if unknown := [name for name in settings or () if name not in rows]:
             raise ValueError(f"there are settings for {unknown[0]!r}, which is no member")
         version = fit_fleet(
-            spec, InMemory(rows), seed=seed, settings=settings, warm=warm and warm.version, progress=progress
+            spec, InMemory(rows), seed=seed, settings=settings, warm=warm.version if warm else None, progress=progress
         )
         return cls._of(version, rows)
 

@@ -79,7 +79,7 @@ def follow(outset: Outset, stand: Stand, rows: Encoded, watch: bool = True) -> F
 def _advance(outset: Outset, stand: Stand, rows: Encoded) -> tuple[Stand, list[Absorbed]]:
     """The stand after `rows`, and how they fared in each state signal."""
     pairs = enumerate(zip(stand.tracks, stand.place.loadings, strict=True))
-    absorbed = [absorb(track, loadings, *rows.output(output)) for output, (track, loadings) in pairs]
+    absorbed = [absorb(track, loadings, rows.output(output)) for output, (track, loadings) in pairs]
     tracks, states = tuple(part.track for part in absorbed), absorbed[: len(outset.encoding.spec.state)]
     place = outset.sharing.infer(stand.start, [track.belief.message for track in tracks], stand.place)
     missed = stand.missed + np.array([np.abs(part.error).sum() for part in states])

@@ -53,7 +53,7 @@ class Knowledge:
     def settle(self, traits: Traits, rows: Encoded) -> list[Settled]:
         """Each output of a member that gives these rows to the fleet."""
         parts = enumerate(zip(self.patterns, traits.place.loadings, traits.private, traits.noise, strict=True))
-        return [settle(*part, *rows.output(output)) for output, part in parts]
+        return [settle(*part, rows.output(output)) for output, part in parts]
 
 
 class Life(NamedTuple):

@@ -9,11 +9,16 @@ from fleetmodel.learning.trial import Trial
 MOST_RANK = 6
 
 
+def unrepresented(count: int) -> float:
+    """The share of a newcomer's variance that may be unlike any of so many members, however well those agree."""
+    return 0.1 * float(np.exp(-((count - 1) ** 2) / 3))
+
+
 def population(loadings: Normal) -> Normal:
     """The loadings to expect of a newcomer. The fewer members there are, the further it may lie from them."""
     count = len(loadings.mean)
     mean, second = loadings.mean.mean(axis=0), loadings.second_moment.mean(axis=0)
-    return Normal(mean, (second - np.outer(mean, mean)) * (count + 1) / count + 0.1 * second / count**2)
+    return Normal(mean, (second - np.outer(mean, mean)) * (count + 1) / count + unrepresented(count) * second)
 
 
 def first_loadings(separate: Trial, rank: int | None) -> Normal:

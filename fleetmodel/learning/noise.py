@@ -21,6 +21,7 @@ from fleetmodel.learning.variances import (
 BLOCK = 30
 """Rows this far apart in a log are taken to be independent."""
 USUAL_NOISE = 0.01
+IDLE = 0.1
 
 
 def next_variances(trial: Trial, pooled: bool) -> Guess:
@@ -29,20 +30,14 @@ def next_variances(trial: Trial, pooled: bool) -> Guess:
     noise = table.by_row(guess.noise)
     surplus, pull = trial.texture.judge(misses, noise)
     demand, freedom = table.by_member(pull.demand), table.by_member(pull.freedom)
-
-    # All members move together first, so that their common prior does not hold them back.
-    centre = typical(guess.noise, table.counts)
-    together = float(Habit(USUAL_NOISE, 2.0).pulled(np.array(centre), Pull(demand.sum(), freedom.sum()))) / centre
-    habit = Habit(centre * together, 0.0 if pooled else NOISE_SPREAD)
-    levels = habit.pulled(
-        guess.noise * together, Pull(demand / together / guess.burstiness, freedom / guess.burstiness)
-    )
-
-    habit = Habit(typical(guess.private, table.counts), PRIVATE_SPREAD)
-    private = (
-        guess.private if pooled else np.maximum(habit.pulled(guess.private, trial.evidence.by_private()), LEAST_PRIVATE)
-    )
-    guess = replace(guess, private=private, noise=np.maximum(levels, LEAST_NOISE), surplus=surplus)
+    levels = _pulled(table, guess.noise, Pull(demand, freedom), 0 if pooled else NOISE_SPREAD, guess.burstiness)
+    guess = replace(guess, noise=np.maximum(levels, LEAST_NOISE), surplus=surplus)
+    if not pooled:
+        own = trial.evidence.by_private()
+        private = Habit(typical(guess.private, table.counts), PRIVATE_SPREAD).pulled(guess.private, own)
+        if own.demand.sum() < IDLE * own.freedom.sum():  # the members agree so well that no private part is needed
+            private *= IDLE
+        guess = replace(guess, private=np.maximum(private, LEAST_PRIVATE))
     if not guess.robust:
         return guess
     return replace(guess, shape=_next_shape(table, guess.shape, misses, noise), burstiness=_burstiness(table, pull))
@@ -52,16 +47,27 @@ def flat_shape(table: Table) -> Array:
     return np.eye(table.swings.shape[1])[0]
 
 
+def _pulled(table: Table, values: Array, pull: Pull, spread: float, discount: float) -> Array:
+    """The members' variances after one step. All move together first, so that their common prior holds none back."""
+    centre, (demand, freedom) = typical(values, table.counts), pull
+    together = (
+        Habit(USUAL_NOISE, 2.0).pulled(centre, Pull(np.minimum(demand, 20 * freedom).sum(), freedom.sum())) / centre
+    )
+    return Habit(float(centre * together), spread).pulled(
+        values * together, Pull(demand / together / discount, freedom / discount)
+    )
+
+
 def _next_shape(table: Table, shape: Array, misses: Misses, noise: Array) -> Array:
     """The noise's shape by maximum likelihood, or a flat one unless the rows clearly ask for more."""
     squared, other = misses.error**2 / noise, (misses.doubt + table.wildness) / noise
-    means = table.swings.mean(axis=0) + 1e-3
+    means = table.swings.mean(axis=0)
 
     def cost(shape: Array) -> float:
         expected = table.swings @ shape + other
         return float(np.sum(np.log(expected) + 9 * np.log1p(squared / expected / 8))) / 2
 
-    shape = shape + 0.01 / (len(shape) * means)
+    shape = shape + 0.01 / len(shape) * means / (means**2 + 1e-4)
     for _ in range(5):
         expected = table.swings @ shape + other
         shape = (

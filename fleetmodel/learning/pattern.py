@@ -8,6 +8,7 @@ from fleetmodel.arrays import Array
 from fleetmodel.learning.belief import Belief
 from fleetmodel.learning.climbing import usual_kernel
 from fleetmodel.learning.evidence import Factors
+from fleetmodel.learning.loadings import unrepresented
 from fleetmodel.learning.noise import BLOCK, USUAL_NOISE, flat_shape
 from fleetmodel.learning.support import basis_on
 from fleetmodel.learning.table import Table
@@ -54,7 +55,7 @@ def pattern_of(trial: Trial, moves: int) -> Pattern:
 
     # B was fitted to these very members. The fewer they are, the more of a newcomer it will leave unexplained.
     shared = np.trace(guess.loadings.second_moment, axis1=1, axis2=2)
-    private = typical(guess.private, counts) + 0.1 * typical(shared, counts) / len(counts) ** 3
+    private = typical(guess.private, counts) + typical(shared, counts) * unrepresented(len(counts)) / len(counts)
     free = bool(guess.private.any())
     return Pattern(
         trial.basis,

@@ -4,13 +4,22 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from fleetmodel.arrays import Array, Integers, Mask
 from fleetmodel.prediction.encoding import Encoding
-from fleetmodel.prediction.errors import swings, wildness
+from fleetmodel.prediction.errors import swings
 from fleetmodel.transitions import Rows
+
+
+class Column(NamedTuple):
+    """The rows that tell of one output."""
+
+    lifted: Array
+    y: Array
+    wildness: Array
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,26 +28,28 @@ class Encoded:
 
     lifted: Array
     y: Array
+    wildness: Array
     numbers: Integers
     times: Array
 
     @classmethod
     def of(cls, encoding: Encoding, rows: Rows, first: int = 0) -> "Encoded":
-        return cls(encoding.lift(rows.inputs), encoding.y(rows), first + np.arange(len(rows)), rows.time)
+        lifted = encoding.lift(rows.inputs)
+        return cls(lifted, encoding.y(rows), encoding.wildness(lifted), first + np.arange(len(rows)), rows.time)
 
     def __len__(self) -> int:
         return len(self.y)
 
     def __getitem__(self, which: slice | Mask | Integers) -> "Encoded":
-        return Encoded(self.lifted[which], self.y[which], self.numbers[which], self.times[which])
+        return Encoded(*(column[which] for column in vars(self).values()))
 
     def __add__(self, later: "Encoded") -> "Encoded":
         return Encoded(*map(np.concatenate, zip(vars(self).values(), vars(later).values(), strict=True)))
 
-    def output(self, output: int) -> tuple[Array, Array]:
-        """The lifted inputs and the y of the rows that tell of this output."""
+    def output(self, output: int) -> "Column":
         known = ~np.isnan(self.y[:, output])
-        return (self.lifted, self.y[:, output]) if known.all() else (self.lifted[known], self.y[known, output])
+        column = Column(self.lifted, self.y[:, output], self.wildness)
+        return column if known.all() else Column(*(part[known] for part in column))
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,14 +58,15 @@ class Table:
 
     lifted: Array
     y: Array
+    wildness: Array
     counts: Integers
     present: Mask
 
     @classmethod
     def of(cls, members: Sequence[Encoded], output: int) -> "Table":
-        lifted, y = zip(*(member.output(output) for member in members), strict=True)
+        lifted, y, wildness = zip(*(member.output(output) for member in members), strict=True)
         counts = np.array([len(part) for part in y])
-        return cls(np.concatenate(lifted), np.concatenate(y), counts[counts > 0], counts > 0)
+        return cls(np.concatenate(lifted), np.concatenate(y), np.concatenate(wildness), counts[counts > 0], counts > 0)
 
     @cached_property
     def spans(self) -> list[slice]:
@@ -63,10 +75,6 @@ class Table:
     @cached_property
     def swings(self) -> Array:
         return swings(self.lifted)
-
-    @cached_property
-    def wildness(self) -> Array:
-        return wildness(self.lifted)
 
     def by_row(self, values: Array) -> Array:
         return np.repeat(values, self.counts)

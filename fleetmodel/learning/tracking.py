@@ -11,9 +11,10 @@ from fleetmodel.learning.belief import Belief
 from fleetmodel.learning.evidence import Message, Normal, Pull
 from fleetmodel.learning.linalg import plus_diagonal, whitener
 from fleetmodel.learning.pattern import Pattern
+from fleetmodel.learning.table import Column
 from fleetmodel.learning.variances import LEAST_NOISE, Habit, Misses, Texture
 from fleetmodel.prediction.basis import Basis
-from fleetmodel.prediction.errors import Errors, swings, wildness
+from fleetmodel.prediction.errors import Errors, swings
 from fleetmodel.prediction.predictor import Curve
 
 PIECE = 4096
@@ -37,8 +38,8 @@ class Track:
         return cls(pattern.basis, pattern.errors, belief, 0.0, pattern.private, pattern.noise)
 
     def amplitude(self, loadings: Normal) -> float:
-        """The variance of what no row has shown: G[m, m], and never less than the output's usual size."""
-        return max(self.private + self.open.centre + float(np.trace(loadings.second_moment)), 1.0)
+        """G[m, m]."""
+        return self.private + self.open.centre + float(np.trace(loadings.second_moment))
 
     def curve(self, loadings: Normal) -> Curve:
         theta = self.belief.weights(loadings)
@@ -58,8 +59,9 @@ class Absorbed(NamedTuple):
     """The error of each row given all the others, in the end."""
 
 
-def absorb(track: Track, loadings: Normal, lifted: Array, y: Array) -> Absorbed:
+def absorb(track: Track, loadings: Normal, rows: Column) -> Absorbed:
     """Condition on a window of rows, with the σ², and for a newcomer the α, that make them most probable."""
+    lifted, y, wildness = rows
     if not len(y):
         return Absorbed(track, y, y, y)
     errors, features, theta = track.errors, track.basis.features(lifted), track.belief.weights(loadings)
@@ -68,7 +70,7 @@ def absorb(track: Track, loadings: Normal, lifted: Array, y: Array) -> Absorbed:
     own = features @ features.T if track.open.centre else np.zeros_like(known)
     error, private, noise = y - features @ theta.mean, track.open.centre, track.noise.centre
     misses = Misses(error, known.diagonal() + private * own.diagonal())
-    texture = Texture(swings(lifted) @ errors.shape, wildness(lifted) + unseen + 1e-10 * misses.doubt, errors.robust)
+    texture = Texture(swings(lifted) @ errors.shape, wildness + unseen + 1e-10 * misses.doubt, errors.robust)
     surplus, _ = texture.judge(misses, noise, texture.level(misses, noise))
     for turn in range(12):
         variances = texture.usual(noise) + surplus
@@ -100,10 +102,10 @@ class Settled(NamedTuple):
     """[Φ, y]ᵀ [Φ, y], with each row weighted by the inverse of its noise."""
 
 
-def settle(pattern: Pattern, loadings: Normal, private: float, noise: float, lifted: Array, y: Array) -> Settled:
+def settle(pattern: Pattern, loadings: Normal, private: float, noise: float, rows: Column) -> Settled:
     """The track of a member that gives to the fleet, from all its rows at once, at its fitted α and σ²."""
-    errors = pattern.errors
-    texture = Texture(swings(lifted) @ errors.shape, wildness(lifted), errors.robust)
+    errors, (lifted, y, wildness) = pattern.errors, rows
+    texture = Texture(swings(lifted) @ errors.shape, wildness, errors.robust)
     pieces = [slice(start, start + PIECE) for start in range(0, len(y) or 1, PIECE)]
 
     @lru_cache(2)  # a long log's features are worked out again and again, so that memory stays bounded
@@ -124,7 +126,7 @@ def settle(pattern: Pattern, loadings: Normal, private: float, noise: float, lif
         variances = usual + texture.judge(misses, noise, texture.level(misses, noise))[0]
     for _ in range(3):
         weighted = (data(piece.start) / np.sqrt(variances[piece, None]) for piece in pieces)
-        gram = np.asarray(sum(rows.T @ rows for rows in weighted))
+        gram = np.asarray(sum(part.T @ part for part in weighted))
         belief, message = Belief.of_giver(pattern.factors, loadings, private, gram)
         if not errors.robust:
             break

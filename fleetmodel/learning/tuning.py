@@ -93,7 +93,7 @@ class _Tuner:
     def stage(self, guess: Guess, most: int, rounds: int, climber: Climber | None = None) -> Trial:
         """Choose the support anew, and improve the guess for so many rounds."""
         amplitude = guess.private + np.trace(guess.loadings.second_moment, axis1=1, axis2=2)
-        tolerance = 0.3 * typical(guess.noise / np.maximum(amplitude, 1), self.table.counts)
+        tolerance = min(0.3 * typical(guess.noise / amplitude, self.table.counts), 0.01)
         trial = Trial(self.table, replace(guess, support=self._support(guess.kernel, most, tolerance)))
         climber = climber or Climber(trial)
         for _ in range(rounds):

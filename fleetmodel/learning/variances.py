@@ -8,11 +8,11 @@ import numpy as np
 from fleetmodel.arrays import Array
 from fleetmodel.learning.evidence import Pull
 
-LEAST_NOISE, LEAST_PRIVATE = 1e-6, 1e-9
+LEAST_NOISE, LEAST_PRIVATE = 1e-6, 1e-16
 PRIVATE_SPREAD, NOISE_SPREAD = 0.7, 0.5
 OUTLIER = 16.0
 """A row is an outlier from this squared error on, in units of the variance expected of it."""
-CAP = 16.0
+CAP = 100.0
 MOST_LEVERAGE = 0.98
 
 

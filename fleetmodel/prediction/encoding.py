@@ -6,12 +6,15 @@ from functools import cached_property
 import numpy as np
 
 from fleetmodel.arrays import Array, Mask
-from fleetmodel.prediction.basis import lift
+from fleetmodel.prediction.basis import lift, unlift
 from fleetmodel.spec import FleetSpec, Signal
 from fleetmodel.transitions import Rows
 
 MAX_CATEGORIES = 12
 """A discrete signal with more values than this is treated as a number."""
+
+WILD = 25.0
+"""A reading so many scales from its centre is more likely a sensor's fault, and its row is trusted ever less."""
 
 FARTHEST = 1e6
 """Scaled values are cut off here, so that a sensor's error code cannot overflow the arithmetic."""
@@ -48,6 +51,11 @@ class Encoding:
         count = y.shape[1]
         return self.layout.wrapped(inputs[:, :count] + y * self.spread[:count])
 
+    def wildness(self, lifted: Array) -> Array:
+        """The noise variance that wild readings add to each row."""
+        excess = np.maximum(np.abs(unlift(lifted)[0]) * self._to_readings - WILD, 0)
+        return np.asarray(np.vecdot(excess, excess))
+
     def unknown_share(self, inputs: Array) -> Array | float:
         """The share of each row's earlier steps that is missing."""
         if not self.spec.model.history:
@@ -58,6 +66,17 @@ class Encoding:
     @cached_property
     def layout(self) -> "Layout":
         return Layout(self.spec)
+
+    @cached_property
+    def _to_readings(self) -> Array:
+        """What takes x to the scale of its signal's readings. A rare step is large among moves, but it is not wild."""
+        layout, factors = self.layout, np.ones(len(self.scale))
+        if layout.moves:
+            readings = np.full(len(self.spec.signals), np.inf)
+            readings[layout.plain] = self.scale[: len(layout.plain)]
+            ratios = self.scale[-layout.moves :] / np.tile(readings[layout.used], self.spec.model.history)
+            factors[-layout.moves :] = np.minimum(ratios, 1)
+        return factors
 
     @cached_property
     def _has_tails(self) -> bool:

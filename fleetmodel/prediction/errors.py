@@ -6,9 +6,7 @@ import numpy as np
 
 from fleetmodel.arrays import Array
 from fleetmodel.prediction.basis import unlift
-
-WILD = 25.0
-"""A scaled input beyond this is more likely a sensor's fault than a reading, and its row is trusted ever less."""
+from fleetmodel.prediction.encoding import WILD
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,17 +27,15 @@ class Errors:
     """How many rows say as much about the size of the noise as one independent Gaussian row."""
 
     def unseen(self, missed: Array, amplitude: float) -> Array:
-        """The variance of what lies beyond the support points, for a member whose prior variance is `amplitude`."""
-        return amplitude * np.maximum(missed - self.covered, 0)
+        """The variance of what lies beyond the support points, for a member whose prior variance is `amplitude`.
+
+        Far from all of them it reaches the output's usual size, however tame the output has been so far.
+        """
+        excess = np.maximum(missed - self.covered, 0)
+        return amplitude * excess + (excess * excess) ** 2
 
 
 def swings(lifted: Array) -> Array:
     """(n, 2D + 1): a one, and the squares of how far each input lies above and below its centre."""
     x = unlift(lifted)[0]
     return np.concatenate([np.ones((len(x), 1)), x.clip(0, WILD), x.clip(-WILD, 0)], axis=1) ** 2
-
-
-def wildness(lifted: Array) -> Array:
-    """The noise variance that wild inputs add to each row."""
-    excess = np.maximum(np.abs(unlift(lifted)[0]) - WILD, 0)
-    return np.asarray(np.vecdot(excess, excess))

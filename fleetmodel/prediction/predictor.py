@@ -9,7 +9,7 @@ import numpy as np
 from fleetmodel.arrays import Array
 from fleetmodel.prediction.basis import Basis, decay, distances
 from fleetmodel.prediction.encoding import Encoding
-from fleetmodel.prediction.errors import Errors, swings, wildness
+from fleetmodel.prediction.errors import Errors, swings
 from fleetmodel.reading import read_course, read_inputs
 from fleetmodel.spec import FleetSpec
 
@@ -110,7 +110,12 @@ class Predictor:
         for path, chosen in zip(paths, course, strict=True):
             inputs[:, count : len(self.spec.signals)] = chosen
             lifted = self.encoding.lift(inputs)
-            y, variance = np.empty((PATHS, count)), self._noise(inputs, lifted)
+            # The noise is that of the middle path: where it grows with the last move, each path's own would feed itself.
+            middle = np.median(inputs, axis=0, keepdims=True)
+            y, variance = (
+                np.empty((PATHS, count)),
+                self._noise(middle, self.encoding.lift(middle)).repeat(PATHS, axis=0),
+            )
             for output, (curve, theta) in enumerate(zip(curves, thetas, strict=True)):
                 features = curve.basis.features(lifted)
                 y[:, output] = np.vecdot(features, theta)
@@ -164,7 +169,7 @@ class Predictor:
         shapes, blindness = self._noise_terms
         return (
             swings(lifted) @ shapes
-            + wildness(lifted)[:, None]
+            + self.encoding.wildness(lifted)[:, None]
             + np.outer(self.encoding.unknown_share(inputs), blindness)
         )
 
