@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import pkgutil
 import sys
@@ -12,8 +13,12 @@ from fleetcli.terminal import note
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a member's name may not fit the terminal's encoding
     parser = argparse.ArgumentParser(prog="fleetgp", description="Learn and control a fleet of similar machines.")
-    parsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    parser.add_argument("--version", dest="run", action="store_const", const=_version, help="show the version")
+    parser.set_defaults(run=lambda _: parser.print_help())
+    parsers = parser.add_subparsers(title="commands", metavar="COMMAND")
     for module in pkgutil.iter_modules(commands.__path__):
         importlib.import_module(f"{commands.__name__}.{module.name}").register(parsers)
     arguments = parser.parse_args(argv)
@@ -25,6 +30,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (ImportError, OSError, ValueError) as error:
-        note(f"fleetgp: {error}")
+        cause = f"{error.filename}: {error.strerror}" if isinstance(error, OSError) and error.filename else error
+        note(f"fleetgp: {cause}")
         return 1
     return 0
+
+
+def _version(_: argparse.Namespace) -> None:
+    from importlib.metadata import version
+
+    print("fleetgp", version("fleetgp"))
