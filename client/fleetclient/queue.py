@@ -1,13 +1,12 @@
 """The rows that wait for the server, in SQLite. Its exclusive lock also keeps a second device out of the directory."""
 
-import logging
 import os
 import secrets
 import shutil
 import sqlite3
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -17,8 +16,6 @@ from pydantic_core import from_json, to_json
 from fleetclient.errors import DirectoryError, QueueFullError
 from fleetclient.records import Record
 from fleetmodel.spec.fleet import MAX_HISTORY
-
-log = logging.getLogger("fleetclient")
 
 RESERVE = 2**20
 """Bytes that the queue leaves free on its disk, because deleting rows takes room too."""
@@ -30,6 +27,7 @@ PRAGMA synchronous = FULL;
 PRAGMA fullfsync = ON;
 PRAGMA secure_delete = OFF;
 PRAGMA wal_autocheckpoint = 128;
+PRAGMA journal_size_limit = 1048576;
 BEGIN EXCLUSIVE;
 CREATE TABLE IF NOT EXISTS rows (number INTEGER PRIMARY KEY, stream TEXT NOT NULL, record TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS rejected (number INTEGER PRIMARY KEY, reason TEXT NOT NULL, record TEXT NOT NULL);
@@ -65,6 +63,7 @@ class DiskQueue:
     def __init__(self, path: Path, bound: int) -> None:
         self._path, self._bound = path, bound
         self._stream = secrets.token_hex(12)
+        self._reasons: dict[int, str] = {}
         self._lock, self._process = threading.Lock(), os.getpid()
         with self._translated():
             self._database = sqlite3.connect(path, timeout=0, check_same_thread=False)
@@ -105,19 +104,13 @@ class DiskQueue:
 
     def settle(self, run: Run, reasons: Mapping[int, str]) -> None:
         """Forget a run that the server has answered for, but keep the rows that it rejected for these `reasons`."""
-        settled = run.first + len(run.records) - 1
         with self._translated():
-            try:
-                with self._database:
-                    self._database.executemany(
-                        "INSERT OR REPLACE INTO rejected SELECT number, ?, record FROM rows WHERE number = ?",
-                        [(reason, run.first + row) for row, reason in reasons.items()],
-                    )
-                    self._database.execute("DELETE FROM rows WHERE number <= ?", [settled - MAX_HISTORY])
-                    self._database.execute("UPDATE progress SET settled = ?", [settled])
-            except sqlite3.OperationalError as error:  # a full disk must not stop the upload: a resent row counts once
-                log.warning("cannot tidy %s: %s", self._path, error)
-            self.settled = settled
+            self.settled = run.first + len(run.records) - 1
+            self._reasons |= {run.first + row: reason for row, reason in reasons.items()}
+            for most in (len(run.records) + 256, 16):  # deleting takes room too, so a cramped disk gets small steps
+                with suppress(sqlite3.OperationalError):  # a full disk must not stop the upload
+                    self._tidy(most)
+                    break
 
     def rejected(self) -> list[Rejected]:
         with self._translated():
@@ -127,6 +120,20 @@ class DiskQueue:
     def close(self) -> None:
         with self._translated():
             self._database.close()
+
+    def _tidy(self, most: int) -> None:
+        """Save what is settled, and delete at `most` so many rows. Until then, a restart only sends them again."""
+        with self._database:
+            self._database.executemany(
+                "INSERT OR REPLACE INTO rejected SELECT number, :reason, record FROM rows WHERE number = :number",
+                [{"number": number, "reason": reason} for number, reason in self._reasons.items()],
+            )
+            self._database.execute(
+                "DELETE FROM rows WHERE number <= min(?, (SELECT min(number) FROM rows) + ?)",
+                [self.settled - MAX_HISTORY, most],
+            )
+            self._database.execute("UPDATE progress SET settled = ?", [self.settled])
+        self._reasons.clear()
 
     def _number(self, query: str) -> int:
         return int(self._database.execute(query).fetchone()[0])

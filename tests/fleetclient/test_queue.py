@@ -18,10 +18,10 @@ def rows(start, stop):
 
 
 @contextmanager
-def files_cannot_grow():
+def files_cannot_grow(beyond=0):
     """The operating system refuses every write, as it does on a full disk."""
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (beyond, limits[1]))
     try:
         yield
     finally:
@@ -80,15 +80,28 @@ def test_rejected_rows_are_kept_with_their_reasons(queue):
     assert (len(queue), queue.rejected()) == (0, [("too short", *rows(3, 4))])
 
 
-def test_a_failed_write_is_an_error_that_stops_neither_the_upload_nor_later_rows(queue, monkeypatch):
-    monkeypatch.setattr("fleetclient.queue.log.disabled", True)  # the log could not be written either
+def test_a_failed_write_is_an_error_that_stops_neither_the_upload_nor_later_rows(queue):
     queue.append(rows(0, 2))
     with files_cannot_grow():
         with pytest.raises(DirectoryError, match="is the disk full"):
             queue.append(rows(2, 3))
-        queue.settle(queue.oldest(1), {})
+        queue.settle(queue.oldest(1), {0: "too short"})
     queue.append(rows(3, 4))
     assert queue.oldest(10).records == rows(1, 2) + rows(3, 4)
+    queue.settle(queue.oldest(10), {})
+    assert queue.rejected() == [("too short", *rows(0, 1))]
+
+
+def test_a_backlog_that_was_sent_from_a_full_disk_is_tidied_in_little_room(tmp_path):
+    with closing(DiskQueue(tmp_path / "queue.db", bound=10**6)) as queue:
+        queue.append(rows(0, 20_000))
+    with closing(DiskQueue(tmp_path / "queue.db", bound=10**6)) as queue:
+        with files_cannot_grow():
+            queue.settle(queue.oldest(19_000), {})
+        with files_cannot_grow(beyond=50_000):
+            queue.settle(queue.oldest(1000), {})
+    with closing(DiskQueue(tmp_path / "queue.db", bound=10**6)) as queue:
+        assert len(queue) == 0
 
 
 def test_the_queue_stops_short_of_filling_the_disk_and_reuses_its_own_room(tmp_path, monkeypatch):
