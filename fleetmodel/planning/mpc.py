@@ -15,7 +15,7 @@ from fleetmodel.planning.task import Task
 from fleetmodel.spec import FleetSpec
 
 PLANS = 64
-GENTLE = 16
+GENTLE, STEADY = 16, 30
 ELITES = 8
 MOST_ROUNDS = 6
 STEPS_PER_SECOND = 300
@@ -65,14 +65,17 @@ class Lookahead:
 
     @cached_property
     def _first_plans(self) -> Plans:
-        """Gentle corrections to the regulator, from none at all, then bold plans; each beside its opposite."""
-        bold = (PLANS - GENTLE) // 2
+        """Gentle corrections to the regulator, from none at all, then bold plans; each beside its opposite.
+
+        The last push with all their might, by a rule that is the same at every step. What is left of such a plan is
+        on offer again at the next step, whereas a random one may promise a swing for later, again and again.
+        """
+        bold, steady = (PLANS - GENTLE) // 2, STEADY // 2
         sizes = np.concatenate([[0], np.geomspace(0.03, 1, GENTLE // 2 - 1), np.geomspace(1, 10, bold)])
         pushes = self._noise[0, :, : PLANS // 2] * sizes[:, None]
-        signals = np.arange(bold) % (self.states + 1) - 1
-        steady = min(3 * (self.states + 1), bold // 2)
         pushes[:, -steady:] = np.sign(pushes[0, -steady:])
-        radii = np.resize(np.repeat([0.01, 0.04, 0.15], self.states + 1), bold)
+        signals = np.r_[np.arange(bold - steady) % (self.states + 1) - 1, np.arange(steady - 1) % self.states, -1]
+        radii = np.r_[np.geomspace(0.15, 0.01, bold - steady), np.geomspace(0.05, 0.5, steady)]
         return Plans(
             np.stack([pushes, -pushes], axis=2).reshape(self.horizon, PLANS, self.actions).clip(-1, 1),
             np.concatenate([np.full(GENTLE, -1), np.repeat(signals, 2)]),

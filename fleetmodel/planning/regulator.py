@@ -5,6 +5,7 @@ the place of this step's action, which is yet to be chosen, z holds the previous
 """
 
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -41,18 +42,30 @@ class Regulator:
         return np.asarray(np.vecdot(z @ self.cost, z))
 
 
+_latest: WeakKeyDictionary[Task, tuple[bytes, Regulator | None]] = WeakKeyDictionary()
+
+
 def regulate(task: Task, row: Array) -> Regulator | None:
     """The regulator for the context of `row`, if the reward aims at a state. Other states stay as in `row`."""
+    state, action, _ = task.columns
+    aimed = task.weights[state] > 0
+    if not aimed.any():
+        return None
+    now = row[: len(task.spec.signals)].copy()
+    now[state], now[action] = np.where(aimed, task.goal[state], now[state]), task.actions.legal(task.goal[action])
+    latest = _latest.get(task)
+    if not latest or latest[0] != now.tobytes():
+        latest = _latest[task] = now.tobytes(), _design(task, now, steps=len(row) // len(now))
+    return latest[1]
+
+
+def _design(task: Task, now: Array, steps: int) -> Regulator | None:
+    """For a model whose inputs are so many `steps`, about the one step `now`."""
     (state, action, _), signals = task.columns, task.spec.signals
     weights = task.weights[state]
-    if not weights.any():
-        return None
-    now = row[: len(signals)].copy()
-    now[state], now[action] = np.where(weights > 0, task.goal[state], now[state]), task.actions.legal(task.goal[action])
     usual = np.array([(s.bounds[1] - s.bounds[0]) / 2 if s.bounds else np.nan for s in signals])
     reach = np.where(usual > 0, usual, np.fmax(np.abs(now), 1))
-    steps, size = len(row) // len(signals), len(row) + 1
-    centre = np.tile(now, steps)
+    centre, size = np.tile(now, steps), len(now) * steps + 1
 
     a = np.eye(size, k=-len(signals))  # each step moves one place into the past
     a[state], a[-1] = _slopes(task, centre, 0.02 * np.tile(reach, steps)), np.eye(size)[-1]
@@ -74,7 +87,7 @@ def regulate(task: Task, row: Array) -> Regulator | None:
         return None
     if not np.isfinite(gain).all():
         return None
-    closeness = np.zeros(len(row))
+    closeness = np.zeros(len(centre))
     closeness[state] = (weights > 0) / reach[state] ** 2
     angles = np.flatnonzero(np.tile([signal.angle for signal in signals], steps))
     cost[state, state] -= np.diag(weights)  # the step that reached z has paid for it

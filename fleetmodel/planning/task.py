@@ -30,7 +30,7 @@ class Imagined(NamedTuple):
     carry: Array
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Task:
     """The aim of `spec`, on `model`. A `set_point` overrides the reward's goal, signal by signal."""
 

@@ -15,7 +15,7 @@ from fleetmodel.arrays import Array
 from fleetmodel.bundle import Bundle
 from fleetmodel.planning import Policy, plan
 from fleetsim.experiments.gates_figure import paper_figure, survey
-from fleetsim.experiments.report import BASELINES, Progress, Report, dots, panels, with_model
+from fleetsim.experiments.report import BASELINES, Figure, Progress, Report, Table, dots, panels, with_model
 from fleetsim.plants import Gates
 
 INSTANCES, PIONEERS = 20, 6
@@ -38,7 +38,8 @@ class Instance:
 
 def run(url: str, token: str, runs: int, seed: int, progress: Progress, baselines: bool = False) -> Report:
     """Each run is a new fleet on the server at `url`, which should refit only when it is asked to."""
-    identified, seconds, surveys, figures = [], [], [], {}
+    identified, seconds, surveys = [], [], []
+    figures: dict[str, Figure] = {}
     reached: dict[str, list[float]] = {}
     with Admin(url, token) as admin:
         for index in range(runs):
@@ -66,7 +67,7 @@ def run(url: str, token: str, runs: int, seed: int, progress: Progress, baseline
     if baselines:
         figures["gates-baselines"], (panel,) = panels(1, width=6)
         dots(panel, reached, "share of starts that reach the goal")
-    tables = {
+    tables: dict[str, Table] = {
         "From the seventh instance on, after two episodes": [
             {
                 "learning": learning,

@@ -36,9 +36,9 @@ def paper_figure(bundles: Mapping[Any, Bundle], latents: Sequence[tuple[str, Arr
 
     x = np.linspace(-0.8, 0.3, 300)
     for colour, paint in PAINT.items():
-        mean, std = survey(bundles[colour]).values()
-        density = np.exp(-0.5 * ((x - mean) / std) ** 2) / (std * np.sqrt(2 * np.pi))
-        doubt.plot(x, density, color=paint, label=f"{colour}: ±{std:.3f}")
+        centre, spread = survey(bundles[colour]).values()
+        density = np.exp(-0.5 * ((x - centre) / spread) ** 2) / (spread * np.sqrt(2 * np.pi))
+        doubt.plot(x, density, color=paint, label=f"{colour}: ±{spread:.3f}")
     doubt.axvline(SURVEY_POINT[0] + MOVES[RIGHT, 0], color="#555555", linestyle=":", label="true")
     doubt.set(title="Right from the survey point", xlabel="predicted x", ylabel="density")
     doubt.legend(frameon=False)

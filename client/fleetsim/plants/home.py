@@ -69,7 +69,8 @@ class Home(Plant):
         return np.column_stack([outside, price, lowest])
 
     def start(self, rng: np.random.Generator) -> Array:
-        return np.array([1.0, 0.0]) + rng.uniform(18, 19, 1)
+        walls = rng.uniform(18, 19)
+        return np.array([walls + 1, walls])
 
     def move(self, state: Array, action: Array, context: Array) -> Step:
         reached = self.response @ np.concatenate([state, context[:1], self.heat(action, context[:1])])
