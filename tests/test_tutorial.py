@@ -30,7 +30,7 @@ def test_from_a_log_to_a_controlled_device(tmp_path):
             else:
                 printed += subprocess.run(["bash", "-ec", block], check=True, timeout=300, **options).stdout
 
-    assert "Sharing helps" in printed
+    assert re.search(r"\d+% lower than with all rows pooled", printed)
     assert "cannot reveal" not in printed
     assert "oven-8" in (tmp_path / "report.html").read_text()
     assert "Stored 2,482 transitions" in printed

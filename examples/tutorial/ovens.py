@@ -16,7 +16,8 @@ class Oven:
 
     def run_a_minute(self, heater: float, ambient: float) -> float:
         lost = self.leak * (0.04 * (self.temperature - ambient) + 4 * ((self.temperature + 273) / 450) ** 4)
-        self.temperature += 0.22 * self.power * heater - lost + self.random.normal(0, 0.2)
+        gained = 22 * self.power * np.sin(np.pi * heater / 200) ** 2  # the gas valve is not linear
+        self.temperature += gained - lost + self.random.normal(0, 0.2)
         return self.temperature
 
 

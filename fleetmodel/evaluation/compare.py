@@ -1,84 +1,83 @@
 """Fit a log with the fleet, alone and pooled, and score each on the blocks that none of them has seen."""
 
-from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fleetmodel.arrays import Array
 from fleetmodel.evaluation.actions import check_actions
-from fleetmodel.evaluation.design import Design, design_trial
+from fleetmodel.evaluation.design import Design, School, choose_school, design_trial
 from fleetmodel.evaluation.results import Errors, Evaluation, MemberResult, SignalResult
 from fleetmodel.evaluation.scores import Score, many_steps, mean_where, one_step, typical
+from fleetmodel.evaluation.split import Split
 from fleetmodel.learning import Fit
 from fleetmodel.logs import Log
 from fleetmodel.model import FleetModel
+from fleetmodel.prediction import Predictor
 from fleetmodel.spec import FleetSpec
+from fleetmodel.transitions import Rows
 
 Progress = Callable[[float], None]
 
 
-class Scores(NamedTuple):
-    """Of one model: each member one step and many steps ahead, and each newcomer after each lesson."""
-
-    one: Score
-    many: Score
-    curve: Score
-
-
 def evaluate(log: Log, *, steps: int = 24, seed: int = 0, progress: Progress = lambda _share: None) -> Evaluation:
     """Does sharing help this fleet? `steps` is how far to predict ahead, if the log's blocks are that long."""
-    design = design_trial(log, steps)
-    own = "latent" if log.spec.model.sharing == "latent" else "coregional"
-    with threadpool_limits(1):
-        fit, fleet = _try(design, _with(log.spec, own), design.rollouts, seed, _part(progress, 0, 0.5))
-        _, alone = _try(design, _with(log.spec, "none"), Counter(), seed, _part(progress, 0.5, 0.75))
-        _, pooled = _try(design, _with(log.spec, "pooled"), Counter(), seed, _part(progress, 0.75, 1))
-    one, many, curve = map(_table, zip(fleet, alone, pooled, _nothing_changes(design), strict=True))
+    design, own = design_trial(log, steps), "latent" if log.spec.model.sharing == "latent" else "coregional"
+    rivals = [_with(log.spec, sharing) for sharing in (own, "none", "pooled")]
+    stages = (_part(progress, stage / 9, (stage + 1) / 9) for stage in range(9))
 
-    usual_one, usual_many = _typical(one), _typical(many)
-    usual_curve = _typical(curve) if design.newcomers else np.empty((0, *usual_one.shape))
+    def fit(spec: FleetSpec, names: Iterable[str]) -> Fit:
+        rows = {name: design.split.train[name] for name in names}
+        return FleetModel.fit(spec, rows, seed=seed, progress=next(stages)).version
+
+    with threadpool_limits(1):
+        fleet, *others = (fit(spec, log.rows) for spec in rivals)
+        scores = [_score(design, each, next(stages), intervals=each is fleet) for each in (fleet, *others)]
+        one, many = map(_table, zip(*scores, _score(design, None, lambda _: None), strict=True))
+        usual_one, usual_many = _typical(one), _typical(many)
+        school, usual_curve = choose_school(design.split, fleet.flagged), np.empty((0, *usual_one.shape))
+        if school.newcomers:
+            taught = [fit(spec, school.teachers) for spec in rivals]
+            usual_curve = _typical(_table([_curves(design.split, school, each) for each in (*taught, None)]))
+
     signals = [
         SignalResult(
             signal.name,
             signal.unit,
             _errors(usual_one)[index],
             _errors(usual_many[:, index]),
-            dict(zip(design.lessons, _errors(usual_curve[:, index]), strict=True)),
+            dict(zip(school.lessons, _errors(usual_curve[:, index]), strict=True)),
         )
         for index, signal in enumerate(log.spec.state)
     ]
-    members = [_member(log, fit, name, one[index], many[index, -1]) for index, name in enumerate(log.rows)]
-    facts = design.block, sum(map(len, design.split.test.values())), design.steps, design.newcomers
+    members = [_member(log, fleet, name, one[index], many[index, -1]) for index, name in enumerate(log.rows)]
+    facts = design.block, sum(map(len, design.split.test.values())), design.steps, school.newcomers
     return Evaluation(log.spec.name, log.summary, *facts, signals, members, check_actions(log))
 
 
-def _try(design: Design, spec: FleetSpec, rollouts: Counter[str], seed: int, progress: Progress) -> tuple[Fit, Scores]:
-    train, test = design.split.train, design.split.test
-    fit = FleetModel.fit(spec, train, seed=seed, progress=_part(progress, 0, 0.5)).version
-    one, many, curves = [], [], []
-    for name, rows in test.items():
-        predictor = fit.member(name, train[name]).predictor
+def _score(design: Design, fit: Fit | None, progress: Progress, intervals: bool = False) -> tuple[Score, Score]:
+    """Each member, one step and many steps ahead. Without a fit, under "nothing changes"."""
+    one, many = [], []
+    for name, rows in design.split.test.items():
+        predictor = _predictor(fit, name, design.split.train[name])
         one.append(one_step(predictor, rows))
-        many.append(many_steps(predictor, rows, design.stretches[name], rollouts[name]))
-        progress(0.5 + 0.2 * len(one) / len(test))
-    if design.newcomers:
-        teachers = {name: train[name] for name in design.teachers}
-        taught = FleetModel.fit(spec, teachers, seed=seed, progress=_part(progress, 0.7, 1)).version
-        for name in design.newcomers:
-            lessons = (taught.member(name, train[name][:size]).predictor for size in design.lessons)
-            curves.append(_stacked([one_step(predictor, test[name]) for predictor in lessons]))
-    return fit, Scores(*map(_stacked, (one, many, curves)))
+        many.append(many_steps(predictor, rows, design.stretches[name], intervals * design.rollouts[name]))
+        progress(len(one) / len(design.split.test))
+    return _stacked(one), _stacked(many)
 
 
-def _nothing_changes(design: Design) -> Scores:
-    test = design.split.test
-    one = {name: one_step(None, rows) for name, rows in test.items()}
-    many = [many_steps(None, rows, design.stretches[name]) for name, rows in test.items()]
-    curves = [_stacked([one[name]] * len(design.lessons)) for name in design.newcomers]
-    return Scores(*map(_stacked, (list(one.values()), many, curves)))
+def _curves(split: Split, school: School, fit: Fit | None) -> Score:
+    """Each newcomer after each lesson, which it learns as it would in service: without a refit."""
+
+    def after(name: str, size: int) -> Score:
+        return one_step(_predictor(fit, name, split.train[name][:size]), split.test[name])
+
+    return _stacked([_stacked([after(name, size) for size in school.lessons]) for name in school.newcomers])
+
+
+def _predictor(fit: Fit | None, name: str, rows: Rows) -> Predictor | None:
+    return fit.member(name, rows).predictor if fit else None
 
 
 def _member(log: Log, fit: Fit, name: str, one: Array, many: Array) -> MemberResult:

@@ -1,6 +1,7 @@
-"""What an evaluation tests, chosen before any model is fitted."""
+"""What an evaluation tests."""
 
 from collections import Counter
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,9 +23,15 @@ class Design:
     steps: int
     stretches: dict[str, Integers]  # each member's runs of `steps` held-out transitions
     rollouts: Counter[str]  # for how many of these the intervals are tested too
-    newcomers: list[str]  # they join a second fit, of the teachers alone
+
+
+@dataclass(frozen=True)
+class School:
+    """The `newcomers` join a fit of the `teachers`, and are tested after so many transitions as each lesson says."""
+
+    newcomers: list[str]
     teachers: list[str]
-    lessons: list[int]  # the numbers of its own transitions after which a newcomer is tested
+    lessons: list[int]
 
 
 def design_trial(log: Log, steps: int) -> Design:
@@ -40,14 +47,18 @@ def design_trial(log: Log, steps: int) -> Design:
         steps -= 1
     stretches = {name: windows(starts, steps) for name, starts in split.test_starts.items()}
     rollouts = Counter(_spread([name for name, own in stretches.items() for _ in own], MAX_ROLLOUTS))
+    return Design(block, split, steps, stretches, rollouts)
 
-    names = list(log.rows)
-    tested = [name for name in names if len(split.test[name])]
-    newcomers = _spread(tested[2::3] or tested[1:], MAX_NEWCOMERS)
-    teachers = _spread([name for name in names if name not in newcomers], MAX_TEACHERS)
-    longest = np.median([len(split.train[name]) for name in newcomers]) if newcomers else -1
-    lessons = [size for size in LESSONS if size <= longest]
-    return Design(block, split, steps, stretches, rollouts, newcomers, teachers, lessons)
+
+def choose_school(split: Split, faulty: Collection[str]) -> School:
+    """Every third sound member with a long enough log is a newcomer, and all of them take every lesson."""
+    sizes = {name: len(rows) for name, rows in split.train.items() if len(split.test[name]) and name not in faulty}
+    usual = np.median([*sizes.values()] or [0])
+    lessons = [size for size in LESSONS if size <= usual]
+    able = [name for name, size in sizes.items() if size >= lessons[-1]]
+    newcomers = _spread(able[2::3] or able[1:], MAX_NEWCOMERS)
+    teachers = _spread([name for name in split.train if name not in newcomers], MAX_TEACHERS)
+    return School(newcomers, teachers, lessons if newcomers else [])
 
 
 def _spread(names: list[str], most: int) -> list[str]:

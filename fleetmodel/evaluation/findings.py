@@ -56,8 +56,8 @@ def _sharing(result: Evaluation, one: Errors) -> Iterator[str]:
     verdict = "helps" if ratio < 1 - TIE else "hurts" if ratio > 1 + TIE else "makes little difference to"
     yield (
         f"Sharing {verdict} the members in this log: the error is {_versus(one.fleet, one.alone)} than alone, and "
-        f"{_versus(one.fleet, one.pooled)} than with all rows pooled. Of {len(ratios)} members, {gains} gain and "
-        f"{losses} lose."
+        f"{_versus(one.fleet, one.pooled)} than with all rows pooled. "
+        f"Of {len(ratios):,} members, it is better for {gains or 'none'} and worse for {losses or 'none'}."
     )
 
 
@@ -69,8 +69,8 @@ def _newcomer(result: Evaluation) -> Iterator[str]:
     first = curve[size]
     text = f"For a newcomer with {size} transitions, the error is {_versus(first.fleet, first.alone)} than alone."
     if first.fleet < (1 - TIE) * first.alone and size < max(curve):
-        needed = next((size for size, errors in curve.items() if errors.alone <= first.fleet), None)
-        text += f" Alone it has {f'caught up after {needed}' if needed else f'not caught up after {max(curve)}'}."
+        needed = next((later for later in curve if later > size and curve[later].alone <= first.fleet), None)
+        text += f" Alone it is {f'as good after {needed}' if needed else f'still behind that after {max(curve)}'}."
     yield text
 
 

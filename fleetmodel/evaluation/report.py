@@ -8,7 +8,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator
 
 from fleetmodel.evaluation.findings import by_attention, findings
 from fleetmodel.evaluation.results import Errors, Evaluation, SignalResult
@@ -34,14 +34,14 @@ def html_report(result: Evaluation) -> str:
 
 def _figure(result: Evaluation, signal: SignalResult) -> str:
     """Three panels as a data URL. Users' names stay out of it, in the page's own text."""
-    figure = Figure(figsize=(11, 3.1))
-    figure.subplots_adjust(left=0.07, right=0.99, bottom=0.16, top=0.9, wspace=0.27)
+    figure = Figure(figsize=(12, 3.6))
+    figure.subplots_adjust(left=0.07, right=0.99, bottom=0.25, top=0.9, wspace=0.27)
     ahead, newcomer, members = figure.subplots(1, 3)
 
     _lines(ahead, range(1, result.steps + 1), signal.many_steps, marker="o" if result.steps < 4 else "")
     ahead.set(title="Many steps ahead", xlabel="steps", ylabel="error")
     ahead.xaxis.set_major_locator(MaxNLocator(integer=True))
-    ahead.legend(frameon=False, fontsize=9)
+    figure.legend(loc="lower left", bbox_to_anchor=(0.06, 0), ncols=4, frameon=False)
 
     _lines(newcomer, range(len(signal.newcomer)), list(signal.newcomer.values()), marker="o")
     newcomer.set(title="A newcomer learns", xlabel="its own transitions", ylabel="error")
@@ -67,7 +67,12 @@ def _lines(panel: Any, places: Sequence[int], errors: Sequence[Errors], marker: 
     for model, style in LINES.items():
         label = model.replace("unchanged", "nothing changes")
         panel.plot(places, [getattr(each, model) for each in errors], label=label, marker=marker, markersize=4, **style)
-    panel.set_ylim(bottom=0)
+    values = [value for line in panel.lines for value in line.get_ydata() if value > 0] or [1]
+    if max(values) > 20 * min(values):
+        panel.set_yscale("log")
+        panel.yaxis.set(major_locator=LogLocator(subs=(1, 3), numticks=12), major_formatter="{x:g}", minor_formatter="")
+    else:
+        panel.set_ylim(0, 1.08 * max(values))
 
 
 def _number(value: float) -> str:

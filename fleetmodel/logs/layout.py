@@ -55,6 +55,8 @@ def find_layout(table: Table, settings: LogSettings, signals: list[str], optiona
         "--member COLUMN",
     )
     episode = place("episode", [settings.episode] if settings.episode else [], ["episode"], "--episode COLUMN")
+    if episode is None:  # a signal in the file's name, such as a test's temperature, tells runs apart
+        episode = " ".join(fields[name] for name in values if name in fields) or None
     time = [_require(header, [name], "--time COLUMN") for name in settings.time] or _usual_time(header)
     return Layout(table.name.rpartition("/")[2] if member is None else member, episode, time, values)
 

@@ -36,7 +36,7 @@ def predict_log(
     result = np.full((len(now), len(spec.state), len(PARTS)), np.nan)
     members = (
         records.labels.with_row_index()
-        .filter(pl.col("member").is_not_null(), ~pl.col("overflow"), pl.Series(np.isfinite(now).all(axis=1)))
+        .filter(pl.col("member").is_not_null(), ~pl.col("overflow"), np.asarray(np.isfinite(now).all(axis=1)))
         .group_by("member")
         .agg("index")
     )

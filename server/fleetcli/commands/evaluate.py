@@ -45,7 +45,8 @@ def run(arguments: argparse.Namespace) -> None:
         return
     _tables(result)
     print()
-    terminal.paragraphs([*findings(result), f"Wrote the report to {arguments.out}."])
+    terminal.paragraphs(findings(result))
+    terminal.note(f"Wrote the report to {arguments.out}.")
 
 
 def _tables(result: Evaluation) -> None:
@@ -58,13 +59,13 @@ def _tables(result: Evaluation) -> None:
     ]
     terminal.table(signals, "The typical member's error, in the signal's unit")
     curve = [
-        {"transitions": size, **_cells(overall(signal.newcomer[size] for signal in result.signals))}
+        {"transitions": size, **_shares(overall(signal.newcomer[size] for signal in result.signals))}
         for size in result.signals[0].newcomer
     ]
     if curve:
         terminal.table(curve, 'A newcomer\'s error one step ahead, as a share of "nothing changes"')
     members = [
-        {"member": member.member, **_cells(errors), "most_like": member.nearest, "flag": member.flag}
+        {"member": member.member, **_shares(errors), "most_like": member.nearest, "flag": member.flag}
         for member, errors in by_attention(result)[:MAX_MEMBERS]
     ]
     which = "Each member" if len(members) == len(result.members) else "The flagged members, and those that gain least"
@@ -73,3 +74,7 @@ def _tables(result: Evaluation) -> None:
 
 def _cells(errors: Errors) -> dict[str, Any]:
     return {key.replace("unchanged", "nothing_changes"): value for key, value in vars(errors).items()}
+
+
+def _shares(errors: Errors) -> dict[str, Any]:
+    return {key: value for key, value in vars(errors).items() if key != "unchanged"}

@@ -25,7 +25,7 @@ class Axis(Reply):
 
 
 class PolicyChart(Reply):
-    """The signals on no axis are `held` at their latest values. Without a second signal, `y` is null."""
+    """The signals on no axis are `held` at their latest values. On a line, `y` is null."""
 
     planner: str
     x: Axis
@@ -36,7 +36,7 @@ class PolicyChart(Reply):
     visited: list[list[float]]  # (axes, rows)
     time: list[float | None]
     taken: list[list[float]]  # (action signals, rows)
-    proposed: list[list[float | None]]
+    proposed: list[list[float]]
     source: list[str | None]
 
 
@@ -49,7 +49,7 @@ def policy_chart(
     free = {signal.name: spec.signals.index(signal) for signal in spec.state + spec.context}
     if unknown := {x, y} - {None, *free}:
         raise InvalidError(f"{unknown.pop()!r} is not a state or context signal")
-    axes = [free[name] for name in dict.fromkeys([x or next(iter(free)), y, *free]) if name][:2]
+    axes = [free[name] for name in dict.fromkeys([x or next(iter(free)), y]) if name]
     steps = rows.values[:, : len(spec.signals)]
     latest = steps[-1] if len(rows) else np.array([np.mean(signal.bounds or 0.0) for signal in spec.signals])
 
@@ -63,6 +63,8 @@ def policy_chart(
     grid[:, axes] = np.column_stack([each.ravel() for each in mesh])
     choice = _at_rest(policy, grid)
     named = [Axis(signal=spec.signals[axis].name, values=own.tolist()) for axis, own in zip(axes, ticks, strict=True)]
+    proposed = _proposals(policy, rows, acted, affordable // 2 + 8)
+    shown = slice(np.flatnonzero(np.isnan(proposed[:, 0])).max(initial=-1) + 1, None)
     return PolicyChart(
         planner=policy.planner,
         x=named[0],
@@ -71,10 +73,10 @@ def policy_chart(
         action=choice.action.T.reshape(len(spec.action), -1, len(ticks[0])).tolist(),
         value=choice.value.reshape(-1, len(ticks[0])).tolist(),
         visited=steps[:, axes].T.tolist(),
-        time=rows.time.tolist(),
-        taken=rows.action.T.tolist(),
-        proposed=_proposals(policy, rows, acted, affordable // 2 + 1).T.tolist(),
-        source=[each and each.source for each in acted],
+        time=rows.time[shown].tolist(),
+        taken=rows.action[shown].T.tolist(),
+        proposed=proposed[shown].T.tolist(),
+        source=[each and each.source for each in acted[shown]],
     )
 
 

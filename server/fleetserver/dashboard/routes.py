@@ -61,9 +61,9 @@ def get_policy(
     fleet: str,
     member: str,
     x: Annotated[str | None, Query(description="A state or context signal. Default: the first")] = None,
-    y: Annotated[str | None, Query(description="Another. Default: the next, if there is one")] = None,
+    y: Annotated[str | None, Query(description="Another, for a plane in place of a line")] = None,
 ) -> PolicyChart:
-    """The policy and its value over two signals, and what it proposes for the member's latest rows."""
+    """The policy and its value over one or two signals, and what it proposes for the member's latest rows."""
     with service.read() as db:
         found = fleets.get(db, fleet)
         record, version = members.named(db, found, member), in_service(found, versions.current(db, found))

@@ -211,7 +211,7 @@ def test_a_file_for_each_member(tmp_path):
 def test_file_names_may_give_the_member_the_episode_and_a_signal(tmp_path):
     for name in "a_run1_5kW", "a_run2_7.5kW":
         (tmp_path / f"{name}.csv").write_text("time,temp\n0,1\n1,2\n")
-    log = read_log(spec(file_name="{member}_{episode}_{heat}kW"), tmp_path)
-    assert log.rows["a"].action[:, 0].tolist() == [5, 7.5]
+    for pattern in "{member}_{episode}_{heat}kW", "{member}_*_{heat}kW":
+        assert read_log(spec(file_name=pattern), tmp_path).rows["a"].action[:, 0].tolist() == [5, 7.5]
     with pytest.raises(ValueError, match="does not fit"):
         read_log(spec(file_name="{member}-{heat}"), tmp_path)

@@ -67,7 +67,7 @@ def test_both_pages_show_the_model_and_keep_names_as_text(page, server, admin, f
     pump = traces(page, "Policy")[0]["y"]
     assert pump[10] > 0.9 > 0.1 > pump[-10]
     assert len(traces(page, "Value")[0]["y"]) == len(pump)
-    expect(card(page, "What the policy would have done")).to_contain_text("own controller chose the latest 80 actions")
+    expect(card(page, "What the policy would have done")).to_contain_text("own controller chose its latest 80 actions")
     expect(page.locator("main img, main u, main i, svg a")).to_have_count(0)
 
 

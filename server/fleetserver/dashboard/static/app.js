@@ -34,7 +34,7 @@ function open(complaint) {
 }
 
 function signInForm(complaint) {
-  const token = h("input", { type: "password", ariaLabel: "Admin token", placeholder: "Admin token", required: true });
+  const token = h("input", { type: "password", ariaLabel: "Admin token", placeholder: "Admin token", autocomplete: "current-password", required: true });
   const onsubmit = (event) => {
     event.preventDefault();
     session.open(token.value);

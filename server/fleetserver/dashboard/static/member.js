@@ -17,9 +17,8 @@ export function memberPage(fleet, member, { attempt, act }) {
     show(kin.hint, found.length > 0 && "The members whose dynamics are most like its own.");
     show(kin.body, found.length ? table(found, {
       "Member.text": (each) => h("a", { href: link(fleet, each.member) }, each.member),
-      "": (each) => h("progress", { value: Math.abs(each.correlation), ariaHidden: "true" }),
-      "Correlation.number": (each) => each.correlation.toFixed(3),
-    }) : empty("Nobody in particular, as of the last fit."));
+      "Correlation.number": (each) => each.correlation.toFixed(4),
+    }) : empty(info.model_version === null ? "This needs a fitted model." : "Nobody in particular, as of the last fit."));
   });
 
   async function refresh() {
@@ -35,7 +34,7 @@ export function memberPage(fleet, member, { attempt, act }) {
       tiles,
       tile("Transitions", count(info.transitions), info.model_version !== null && `${count(info.revision)} learned since the fit`),
       tile("Last heard", ago(info.last_seen), !info.last_seen && info.transitions > 0 && "its rows were imported"),
-      tile("Model", info.model_version === null ? "none yet" : `version ${info.model_version}`, !info.settings.shares && "it does not share its rows"),
+      tile("Model", info.model_version === null ? "none yet" : `version ${info.model_version}`, info.model_version !== null && (info.settings.shares && !info.flag ? "it shares its rows" : "it does not share its rows")),
       tile("Mode", info.mode, info.mode === "active" ? "the policy acts" : "its own controller acts"),
       tile("Policy", info.policy ? `version ${info.policy.model_version}` : "none", !spec.reward ? "the fleet has no reward" : info.policy && (info.policy.planned_at ? `planned ${ago(info.policy.planned_at)}` : "plans at every step")),
     );

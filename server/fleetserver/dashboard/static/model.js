@@ -6,7 +6,7 @@ import { ago, badge, card, count, empty, h, round, show, table } from "./dom.js"
 const TONES = { succeeded: "good", failed: "bad", running: "warn" };
 
 export function modelControls(fleet, act) {
-  const buttons = h("div.bar"), versionList = card("half", "Model versions"), jobList = card("half", "Jobs");
+  const buttons = h("div.buttons"), versionList = card("half", "Model versions"), jobList = card("half", "Jobs");
   const refit = () => act(() => post(`${fleetPath(fleet)}/refit`));
   const serve = ({ version }) => {
     const question = `Serve version ${version} to every member of ${fleet}, until the next refit?`;
@@ -20,7 +20,7 @@ export function modelControls(fleet, act) {
     previous = versions.items.find((each) => each.version < info.model_version && !each.held_back);
     show(
       buttons,
-      h("span", fitting && h("progress", { ariaLabel: "The refit's progress", value: fitting.progress })),
+      fitting && h("progress", { ariaLabel: "The refit's progress", value: fitting.progress }),
       h("button", { disabled: !previous, onclick: () => serve(previous) }, "Roll back"),
       h("button.primary", { disabled: Boolean(fitting) || !info.transitions, onclick: refit }, fitting ? "Refitting…" : "Refit"),
     );

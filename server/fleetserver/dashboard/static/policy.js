@@ -11,7 +11,7 @@ export function policyCards(path, attempt) {
   let info, spec, chart;
 
   const load = whenChanged(async () => {
-    chart = info.policy && (await get(`${path}/charts/policy`, across.hidden ? {} : { x: across.value, y: up.value }));
+    chart = info.policy && (await get(`${path}/charts/policy`, { x: across.value, ...(up.selectedIndex > 0 && { y: up.value }) }));
     await draw();
   });
   const reload = (now) => attempt(() => load([info.policy, info.transitions, spec, across.value, up.value], { now }));
@@ -30,8 +30,8 @@ export function policyCards(path, attempt) {
 
     const length = chart.time.length, x = chart.time.map((_, row) => info.transitions - length + row + 1);
     if (!length) return noPlot(shadow, "It has no transitions yet.");
-    const own = chart.source.filter((source) => source === "policy").length, step = { x, mode: "lines" };
-    show(shadow.hint, own ? `The policy itself chose ${count(own)} of the latest ${count(length)} actions.` : `The member's own controller chose the latest ${count(length)} actions.`);
+    const own = chart.source.filter((source) => source === "policy").length, step = { x, mode: length > 1 ? "lines" : "markers" };
+    show(shadow.hint, own ? `The policy itself chose ${count(own)} of the latest ${count(length)} actions.` : `The member's own controller chose its latest ${count(length)} actions.`);
     await plot(shadow, [
       { ...step, y: chart.taken[index], name: "done", line: { color: COLOURS.grey, shape: "hv", width: 1.5 } },
       { ...step, y: chart.proposed[index], name: "the policy's choice", line: { color: COLOURS.blue, shape: "hv", width: 2 } },
@@ -53,8 +53,9 @@ export function policyCards(path, attempt) {
     [info, spec] = latest;
     const free = [...spec.state, ...spec.context].map(({ name }) => name);
     action.offer(info.policy ? spec.action.map(({ name }) => name) : []);
-    across.offer(free.length > 2 ? free : []);
-    up.offer(free.length > 2 ? free : [], up.selectedIndex < 0 ? 1 : up.selectedIndex);
+    across.offer(free);
+    up.offer(["one axis", ...free], up.selectedIndex < 0 ? 2 * (spec.state.length > 1) : up.selectedIndex);
+    up.hidden = across.hidden;
     reload(now);
   }
   return { parts: [policy, value, shadow], refresh };
