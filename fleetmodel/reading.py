@@ -5,8 +5,10 @@ those rows. A fault of the whole batch is a `ValueError`.
 """
 
 import math
+from array import array
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -24,6 +26,8 @@ def read_inputs(
     spec: FleetSpec, state: Any, action: Any = None, context: Any = None, past: Any = None
 ) -> tuple[Array, bool]:
     """A query as `Rows.inputs` lays it out, and whether it was a single row."""
+    if not spec.model.history and (row := _one_row(spec, state, action, context)):
+        return row
     faults: Faults = {}
     states, single = read_signals("state", state, spec.state, faults)
     parts = [
@@ -144,15 +148,33 @@ def read_column(part: str, given: Any, faults: Faults, count: int) -> Array:
     return numbers.reshape(count)
 
 
+def _one_row(spec: FleetSpec, state: Any, action: Any, context: Any) -> tuple[Array, bool] | None:
+    """A shortcut for the commonest query, one sound row in lists or arrays, which is also the most hurried."""
+    cells, single = array("d"), True
+    try:
+        for part, signals in (context, spec.context), (action, spec.action), (state, spec.state):
+            part = [] if part is None else part.tolist() if isinstance(part, np.ndarray) else part
+            single = not (len(part) == 1 and isinstance(part[0], list))
+            part = part if single else part[0]
+            if not isinstance(part, list) or len(part) != len(signals):
+                return None
+            cells[:0] = array("d", part)
+    except (LookupError, OverflowError, TypeError):
+        return None
+    return (np.frombuffer(cells)[None], single) if math.isfinite(sum(cells)) else None
+
+
 def _numbers(given: Any) -> Array | None:
     """The fast path: `given` if it is a regular block of numbers."""
     try:
-        if isinstance(given, list | tuple):  # NumPy would give every cell the room of the longest text among them
-            cells = np.array(given, dtype=object)
-            if not {str, bytes}.isdisjoint(map(type, cells.flat)):
-                return None
+        cells, shape = [given], []
+        while cells and isinstance(cells[0], list | tuple):
+            (width,) = set(map(len, cells))
+            cells, shape = [*chain.from_iterable(cells)], [*shape, width]
+        if shape and not isinstance(next(iter(cells), 0), np.ndarray | np.generic):
+            return np.frombuffer(array("d", cells)).reshape(shape)  # unlike NumPy, it makes no room for stray text
         block = np.asarray(given)
-    except ValueError:
+    except (OverflowError, TypeError, ValueError):
         return None
     if block.dtype.kind == "M":
         return np.asarray((block - np.datetime64(0, "s")) / np.timedelta64(1, "s"))

@@ -83,7 +83,7 @@ class Factors:
 
     @classmethod
     def given(cls, total: Message) -> tuple["Factors", float]:
-        """The posterior given the members' `combine`d messages, and its term (bᵀ A⁻¹ b - log|A|) / 2 of the evidence."""
+        """The posterior given the `combine`d messages, and its term (bᵀ A⁻¹ b - log|A|) / 2 of the evidence."""
         rank, size = total.shift.shape
         precision = total.precision.transpose(0, 2, 1, 3).copy().reshape(rank * size, rank * size)
         root = whitener(plus_diagonal(precision, 1))
@@ -168,7 +168,7 @@ class Evidence:
         return Pull(self.factors.mean @ self.factors.mean.T, size * np.eye(rank) - left)
 
     def fitted(self) -> tuple[Array, Array]:
-        """Each row's y - φᵀ E[θ], and the variance of φᵀ θ. The derivative by log σ² is Σ (these² + those - σ²) / 2σ²."""
+        """Each row's e = y - φᵀ E[θ] and variance v of φᵀ θ. The derivative by log σ² is Σ (e² + v - σ²) / 2σ²."""
         residuals, variances = [], []
         for member, (rows, solved) in enumerate(zip(self.data, self.solved, strict=True)):
             noise, solved = self.noise[member], solved[:, :-1]

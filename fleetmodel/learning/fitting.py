@@ -102,7 +102,7 @@ class _Fitting:
         encoded = {
             name: replace(Encoded.of(encoding, rows), numbers=numbers) for name, (rows, numbers, _) in sample.items()
         }
-        reach = reach_of(encoding, list(encoded.values()))
+        reach = reach_of(list(encoded.values()))
         nudges = nudges_of(encoding, Rows.join(spec, [excerpt.rows for excerpt in sample.values()]))
         for _ in range(2):
             sound = {}

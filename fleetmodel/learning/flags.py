@@ -10,7 +10,6 @@ from fleetmodel.learning.evidence import Normal
 from fleetmodel.learning.table import Encoded
 from fleetmodel.learning.trial import Trial
 from fleetmodel.learning.variances import typical
-from fleetmodel.prediction.basis import unlift
 from fleetmodel.prediction.encoding import Encoding
 from fleetmodel.spec import Signal
 from fleetmodel.transitions import Rows
@@ -85,21 +84,20 @@ def nudges_of(encoding: Encoding, rows: Rows) -> Array:
     steps = np.zeros(inputs.shape[1])
     steps[layout.plain] = encoding.scale[: len(layout.plain)] / 2
     moves = np.diag(steps)[len(spec.state) : len(spec.state) + len(spec.action)]
-    return np.array([[encoding.lift(inputs - move), encoding.lift(inputs + move)] for move in moves])
+    return np.array([[encoding.lift(inputs + sign * move)[0] for sign in (-1, 1)] for move in moves])
 
 
-def reach_of(encoding: Encoding, members: Sequence[Encoded]) -> Array:
+def reach_of(members: Sequence[Encoded]) -> Array:
     """For each plain signal, how far from its centre a sound reading can lie, in its scale."""
-    size = len(encoding.layout.plain)
     if len(members) < FEWEST_MEMBERS:
-        return np.full(size, np.inf)
-    extremes = [np.abs(unlift(member.lifted)[0][:, :size]).max(axis=0) for member in members]
+        return np.full(members[0].readings.shape[1], np.inf)
+    extremes = [np.abs(member.readings).max(axis=0) for member in members]
     return np.asarray(np.maximum(3 * np.quantile(extremes, 0.7, axis=0, method="lower"), REACH))
 
 
 def out_of_reach(encoding: Encoding, reach: Array, rows: Encoded) -> str | None:
     """Why a member is faulty, if more than a stray one of its readings are out of `reach`."""
-    x = unlift(rows.lifted)[0][:, : len(reach)]
+    x = rows.readings
     for column, count in enumerate((np.abs(x) > reach).sum(axis=0)):
         if count >= max(2, len(rows) / 100):
             name = encoding.spec.signals[encoding.layout.plain[column]].name

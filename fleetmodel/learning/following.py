@@ -116,7 +116,7 @@ def _change_in(outset: Outset, stand: Stand, rows: Encoded, absorbed: Sequence[A
 
 
 def _turning_point(surprise: Array, calm_rows: int, patience: float) -> int | None:
-    """The row from which `surprise` is most clearly higher than before, after so many calm rows, if it is clearly so."""
+    """The row from which `surprise` is most clearly higher than before it, if there is a clear one."""
     cuts = np.arange(max(SHORTEST - calm_rows, 0), len(surprise) - SHORTEST + 1)
     if not len(cuts):
         return None

@@ -50,7 +50,7 @@ class Excerpt(NamedTuple):
 
 
 def sort_out(rows: Rows, settings: MemberSettings, first: int = 0) -> tuple[Mask, Mask]:
-    """The rows that describe the member before its repair, and those that describe it now. Excluded ones are neither."""
+    """The rows from before the member's repair, and those that describe it now. Excluded ones are neither."""
     kept, earlier = np.ones(len(rows), dtype=bool), first + np.arange(len(rows)) < settings.repaired_after
     for span in settings.excluded:
         kept &= ~((span.start.timestamp() <= rows.time) & (rows.time < span.end.timestamp()))
@@ -75,7 +75,7 @@ def shards(
 def draw_sample(
     spec: FleetSpec, source: RowSource, settings: Mapping[str, MemberSettings], seed: int
 ) -> dict[str, Excerpt]:
-    """Rows of some of the members in `settings`. Those with more rows are preferred, and a refit draws much the same."""
+    """Rows of some of the members in `settings`. Larger ones are preferred, and a refit draws much the same."""
 
     def turn(name: str) -> float:
         chance = (zlib.crc32(f"{seed} {name}".encode(errors="surrogatepass")) * 2654435761 % 2**32 + 0.5) / 2**32

@@ -25,7 +25,7 @@ def candidates(kernel: Kernel, u: Array, rng: np.random.Generator) -> Array:
 
 
 def greedy(kernel: Kernel, points: Array, most: int, tolerance: float) -> Array:
-    """Pivoted Cholesky: keep adding the point that is reconstructed worst, until the mean error is below `tolerance`."""
+    """Pivoted Cholesky: add the point that is reconstructed worst, until the mean error is below `tolerance`."""
     lifted, quadric = lift(points), kernel.quadric(points)
     factor, error = np.empty((most, len(points))), np.ones(len(points))
     chosen: list[int] = []

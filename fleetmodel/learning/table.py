@@ -29,13 +29,17 @@ class Encoded:
     lifted: Array
     y: Array
     wildness: Array
+    readings: Array
+    """The plain signals, scaled, and however wild."""
     numbers: Integers
     times: Array
 
     @classmethod
     def of(cls, encoding: Encoding, rows: Rows, first: int = 0) -> "Encoded":
-        lifted = encoding.lift(rows.inputs)
-        return cls(lifted, encoding.y(rows), encoding.wildness(lifted), first + np.arange(len(rows)), rows.time)
+        lifted, wildness = encoding.lift(rows.inputs)
+        plain = encoding.layout.plain
+        readings = (rows.values[:, plain] - encoding.centre[: len(plain)]) / encoding.scale[: len(plain)]
+        return cls(lifted, encoding.y(rows), wildness, readings, first + np.arange(len(rows)), rows.time)
 
     def __len__(self) -> int:
         return len(self.y)

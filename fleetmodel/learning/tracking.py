@@ -14,8 +14,8 @@ from fleetmodel.learning.pattern import Pattern
 from fleetmodel.learning.table import Column
 from fleetmodel.learning.variances import LEAST_NOISE, Habit, Misses, Texture
 from fleetmodel.prediction.basis import Basis
-from fleetmodel.prediction.errors import Errors, swings
-from fleetmodel.prediction.predictor import Curve
+from fleetmodel.prediction.curves import Curve
+from fleetmodel.prediction.errors import Errors, swings, unseen
 
 PIECE = 4096
 SETTLED = Habit(0.0, 0.0)
@@ -65,12 +65,12 @@ def absorb(track: Track, loadings: Normal, rows: Column) -> Absorbed:
     if not len(y):
         return Absorbed(track, y, y, y)
     errors, features, theta = track.errors, track.basis.features(lifted), track.belief.weights(loadings)
-    unseen = errors.unseen(track.basis.missed(features), track.amplitude(loadings))
+    extra = wildness + unseen(track.basis.missed(features), errors.covered, track.amplitude(loadings))
     known = features @ theta.covariance @ features.T
     own = features @ features.T if track.open.centre else np.zeros_like(known)
     error, private, noise = y - features @ theta.mean, track.open.centre, track.noise.centre
     misses = Misses(error, known.diagonal() + private * own.diagonal())
-    texture = Texture(swings(lifted) @ errors.shape, wildness + unseen + 1e-10 * misses.doubt, errors.robust)
+    texture = Texture(swings(lifted) @ errors.shape, extra + 1e-10 * misses.doubt, errors.robust)
     surplus, _ = texture.judge(misses, noise, texture.level(misses, noise))
     for turn in range(12):
         variances = texture.usual(noise) + surplus

@@ -58,7 +58,7 @@ class Texture(NamedTuple):
     robust: bool
 
     def usual(self, noise: Array | float) -> Array:
-        """The variances to fit with. They follow the shape half way, since quiet rows are too alike to count in full."""
+        """The variances to fit with. They follow the shape half way: quiet rows are too alike to count in full."""
         return noise * (self.shape + 1) / 2 + self.extra
 
     def judge(self, misses: Misses, noise: Array | float, level: Array | float = 1.0) -> tuple[Array, Pull]:

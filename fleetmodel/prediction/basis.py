@@ -73,8 +73,9 @@ class Basis:
 
 
 def lift(x: Array, u: Array | None = None) -> Array:
-    u = x if u is None else u
-    return np.concatenate([u * u, u, np.ones((len(x), 1)), x], axis=1)
+    u, ones = x if u is None else u, np.empty((len(x), 1))
+    ones.fill(1)
+    return np.concatenate([u * u, u, ones, x], axis=1)
 
 
 def unlift(lifted: Array) -> tuple[Array, Array]:

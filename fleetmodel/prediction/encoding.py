@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from fleetmodel.arrays import Array, Mask
-from fleetmodel.prediction.basis import lift, unlift
+from fleetmodel.prediction.basis import lift
 from fleetmodel.spec import FleetSpec, Signal
 from fleetmodel.transitions import Rows
 
@@ -36,10 +36,17 @@ class Encoding:
     offset: Array
     spread: Array
 
-    def lift(self, inputs: Array) -> Array:
-        """[u², u, 1, x] from inputs laid out like `Rows.inputs`. An unknown earlier step counts as no movement."""
-        x = np.minimum(np.maximum((self.layout.columns(inputs) - self.centre) / self.scale, -FARTHEST), FARTHEST)
-        return lift(x, np.arcsinh(x, out=x.copy(), where=self.tailed) if self._has_tails else x)
+    def lift(self, inputs: Array) -> tuple[Array, Array]:
+        """[u², u, 1, x] from inputs laid out like `Rows.inputs`, and the noise variance that wild readings add.
+
+        An unknown earlier step counts as no movement, and a wild reading fades to the signal's centre.
+        """
+        x, wildness = (self.layout.columns(inputs) - self.centre) / self.scale, np.zeros(len(inputs))
+        if np.vdot(x, x) > WILD**2 and np.abs(x).max() > WILD:
+            x = x.clip(-FARTHEST, FARTHEST)
+            excess = np.maximum(np.abs(x) * self._to_readings - WILD, 0)
+            x, wildness = x * np.maximum(1 - excess / WILD, 0), np.vecdot(excess, excess)
+        return lift(x, np.arcsinh(x, out=x.copy(), where=self.tailed) if self._has_tails else x), wildness
 
     def y(self, rows: Rows) -> Array:
         """(n, outputs), with NaN where a row says nothing about an output."""
@@ -51,15 +58,8 @@ class Encoding:
         count = y.shape[1]
         return self.layout.wrapped(inputs[:, :count] + y * self.spread[:count])
 
-    def wildness(self, lifted: Array) -> Array:
-        """The noise variance that wild readings add to each row."""
-        excess = np.maximum(np.abs(unlift(lifted)[0]) * self._to_readings - WILD, 0)
-        return np.asarray(np.vecdot(excess, excess))
-
-    def unknown_share(self, inputs: Array) -> Array | float:
+    def unknown_share(self, inputs: Array) -> Array:
         """The share of each row's earlier steps that is missing."""
-        if not self.spec.model.history:
-            return 0.0
         past = inputs.reshape(len(inputs), 1 + self.spec.model.history, len(self.spec.signals))[:, 1:]
         return np.asarray(np.isnan(past[:, :, self.layout.used]).any(axis=2).mean(axis=1))
 
@@ -93,12 +93,14 @@ class Layout:
         self.discrete = [index for index in self.used if _is_category(spec.signals[index])]
         self.plain = np.setdiff1d(self.used, [*self.angles, *self.discrete]).astype(np.int64)
         self.moves = spec.model.history * len(self.used)
-        self._is_angle: Mask = np.array([signal.angle for signal in spec.signals])
+        self._turns = np.array([signal.angle / (2 * np.pi) for signal in spec.signals])
 
     def columns(self, inputs: Array) -> Array:
-        parts = [inputs[:, self.plain]]
+        if len(self.plain) == inputs.shape[1]:
+            return inputs
+        parts = [inputs.take(self.plain, axis=1)]
         if len(self.angles):
-            angles = inputs[:, self.angles]
+            angles = inputs.take(self.angles, axis=1)
             parts += [np.sin(angles), np.cos(angles)]
         for index in self.discrete:
             values = np.array(self.spec.signals[index].values)
@@ -117,10 +119,11 @@ class Layout:
         return np.column_stack([change, going, ending, rows.done])
 
     def wrapped(self, values: Array) -> Array:
-        """`values`, whose last axis is the first so many signals, with the angles brought into [-π, π)."""
+        """`values`, whose last axis is the first so many signals, with the angles brought within ±π."""
         if not len(self.angles):
             return values
-        return np.where(self._is_angle[: values.shape[-1]], (values + np.pi) % (2 * np.pi) - np.pi, values)
+        turns = self._turns[: values.shape[-1]]
+        return values - 2 * np.pi * np.rint(values * turns)
 
 
 def _is_category(signal: Signal) -> bool:

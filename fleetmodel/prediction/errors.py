@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from fleetmodel.arrays import Array
-from fleetmodel.prediction.basis import unlift
 from fleetmodel.prediction.encoding import WILD
 
 
@@ -26,16 +25,17 @@ class Errors:
     burstiness: float
     """How many rows say as much about the size of the noise as one independent Gaussian row."""
 
-    def unseen(self, missed: Array, amplitude: float) -> Array:
-        """The variance of what lies beyond the support points, for a member whose prior variance is `amplitude`.
 
-        Far from all of them it reaches the output's usual size, however tame the output has been so far.
-        """
-        excess = np.maximum(missed - self.covered, 0)
-        return amplitude * excess + (excess * excess) ** 2
+def unseen(missed: Array, covered: Array | float, amplitude: Array | float) -> Array:
+    """The variance of what lies beyond the support points, for a member whose prior variance is `amplitude`.
+
+    Far from all of them it reaches the output's usual size, however tame the output has been so far.
+    """
+    excess = np.maximum(missed - covered, 0)
+    return np.asarray(excess * (amplitude + excess * excess * excess))
 
 
 def swings(lifted: Array) -> Array:
-    """(n, 2D + 1): a one, and the squares of how far each input lies above and below its centre."""
-    x = unlift(lifted)[0]
-    return np.concatenate([np.ones((len(x), 1)), x.clip(0, WILD), x.clip(-WILD, 0)], axis=1) ** 2
+    """(n, 2D + 1): the squares of how far each input lies above and below its centre, after a column of ones."""
+    x = lifted[:, lifted.shape[1] // 3 * 2 :]
+    return np.minimum(np.concatenate([np.maximum(x, 0), np.minimum(x[:, 1:], 0)], axis=1) ** 2, WILD**2)

@@ -7,14 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fleetmodel.arrays import Array
-from fleetmodel.prediction.basis import Basis, decay, distances
+from fleetmodel.prediction.curves import Curve, Means, Stack
 from fleetmodel.prediction.encoding import Encoding
-from fleetmodel.prediction.errors import Errors, swings
 from fleetmodel.reading import read_course, read_inputs
 from fleetmodel.spec import FleetSpec
 
 Z95 = 1.959963984540054
-BATCH = 512
+BATCH = 128
 """Rows are evaluated so many at a time, which bounds the memory and keeps the work in the processor's cache."""
 PATHS = 256
 
@@ -45,30 +44,6 @@ class Outcomes(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Curve:
-    """One output: y = φ(x)ᵀ θ + noise, with θ ~ N(`weights`, `covariance`). `amplitude` is G[m, m]."""
-
-    basis: Basis
-    errors: Errors
-    weights: Array
-    covariance: Array
-    amplitude: float
-    noise: float
-
-    def unseen(self, features: Array) -> Array:
-        return self.errors.unseen(self.basis.missed(features), self.amplitude)
-
-    def draws(self, normal: Array) -> Array:
-        """θ for each row of standard `normal` numbers."""
-        return self.weights + normal @ self._root
-
-    @cached_property
-    def _root(self) -> Array:
-        values, vectors = np.linalg.eigh(self.errors.inflation * self.covariance)
-        return np.asarray(vectors * np.sqrt(np.maximum(values, 0)) @ vectors.T)
-
-
-@dataclass(frozen=True, eq=False)
 class Predictor:
     """`predict` and `rollout` check what they are given. The rest takes `inputs` laid out like `Rows.inputs`."""
 
@@ -86,7 +61,8 @@ class Predictor:
         std = np.sqrt(variance + noise)
         if single:
             mean, std = mean[0], std[0]
-        return Prediction(mean, std, mean - Z95 * std, mean + Z95 * std)
+        margin = Z95 * std
+        return Prediction(mean, std, mean - margin, mean + margin)
 
     def rollout(
         self,
@@ -103,24 +79,17 @@ class Predictor:
         """
         start, course = read_course(self.spec, state, actions, context, past, steps)
         rng, curves, count = np.random.default_rng(seed), self._state_curves, len(self.spec.state)
-        thetas = [curve.draws(_mirrored(rng, curve.basis.size)) for curve in curves]
+        thetas = self._stack.padded([curve.draws(_mirrored(rng, curve.basis.size)) for curve in curves])
         memory = np.array([curve.errors.memory for curve in curves])
         inputs, shock = np.repeat(start, PATHS, axis=0), _mirrored(rng, count)
         paths, states = np.empty((len(course), PATHS, count)), inputs[:, :count].copy()
         for path, chosen in zip(paths, course, strict=True):
             inputs[:, count : len(self.spec.signals)] = chosen
-            lifted = self.encoding.lift(inputs)
-            # The noise is that of the middle path: where it grows with the last move, each path's own would feed itself.
+            y, beyond = self._stack.along(self.encoding.lift(inputs)[0], thetas)
+            # The noise is the middle path's: where it grows with the last move, each path's own would feed itself.
             middle = np.median(inputs, axis=0, keepdims=True)
-            y, variance = (
-                np.empty((PATHS, count)),
-                self._noise(middle, self.encoding.lift(middle)).repeat(PATHS, axis=0),
-            )
-            for output, (curve, theta) in enumerate(zip(curves, thetas, strict=True)):
-                features = curve.basis.features(lifted)
-                y[:, output] = np.vecdot(features, theta)
-                variance[:, output] += curve.unseen(features)
-            states += (y + shock * np.sqrt(variance * self._inflation)) * self.encoding.spread[:count]
+            variance = beyond + self._noise(middle, *self.encoding.lift(middle))
+            states += y * self.encoding.spread[:count] + shock * np.sqrt(variance * self._units)
             path[:] = states
             shock = memory * shock + np.sqrt(1 - memory**2) * _mirrored(rng, count)
             inputs = np.roll(inputs, len(self.spec.signals), axis=1)
@@ -132,20 +101,16 @@ class Predictor:
 
     def mean(self, inputs: Array) -> Array:
         """The next states."""
-        return self.encoding.next_state(inputs, self._state_means(self.encoding.lift(inputs)))
+        return self.encoding.next_state(inputs, self._means(self._state_means, inputs))
 
     def moments(self, inputs: Array) -> Moments:
         if len(inputs) > BATCH:
             parts = [self.moments(inputs[start : start + BATCH]) for start in range(0, len(inputs), BATCH)]
             return Moments(*map(np.concatenate, zip(*parts, strict=True)))
-        lifted = self.encoding.lift(inputs)
-        y, doubt = np.empty((2, len(inputs), len(self.spec.state)))
-        for output, curve in enumerate(self._state_curves):
-            features = curve.basis.features(lifted)
-            y[:, output] = features @ curve.weights
-            doubt[:, output] = np.maximum(np.vecdot(features @ curve.covariance, features), 0) + curve.unseen(features)
-        units = self._inflation * self.encoding.spread[: y.shape[1]] ** 2
-        return Moments(self.encoding.next_state(inputs, y), doubt * units, self._noise(inputs, lifted) * units)
+        lifted, wildness = self.encoding.lift(inputs)
+        y, doubt = self._stack.moments(lifted)
+        noise = self._noise(inputs, lifted, wildness)
+        return Moments(self.encoding.next_state(inputs, y), doubt * self._units, noise * self._units)
 
     def novelty(self, inputs: Array) -> Array:
         """v / (v + 1) for the largest doubt v about any state signal, in units of the usual size of its change."""
@@ -156,7 +121,7 @@ class Predictor:
         count = len(self.spec.state)
         if len(self.curves) == count:
             raise ValueError("this model has not learned a measured reward: it needs a refit")
-        y = self._reward_means(self.encoding.lift(inputs))
+        y = self._means(self._reward_means, inputs)
         reward, terminal_reward, done = (y * self.encoding.spread[count:] + self.encoding.offset[count:]).T
         return Outcomes(reward, terminal_reward, done.clip(0, 1))
 
@@ -165,53 +130,43 @@ class Predictor:
         curves = [replace(curve, weights=curve.draws(rng.standard_normal(curve.basis.size))) for curve in self.curves]
         return Predictor(self.encoding, tuple(curves))
 
-    def _noise(self, inputs: Array, lifted: Array) -> Array:
-        shapes, blindness = self._noise_terms
-        return (
-            swings(lifted) @ shapes
-            + self.encoding.wildness(lifted)[:, None]
-            + np.outer(self.encoding.unknown_share(inputs), blindness)
-        )
+    def _means(self, means: Means, inputs: Array) -> Array:
+        lifted, _ = self.encoding.lift(inputs)
+        if len(lifted) <= BATCH:
+            return means(lifted)
+        return np.concatenate([means(lifted[start : start + BATCH]) for start in range(0, len(lifted), BATCH)])
+
+    def _noise(self, inputs: Array, lifted: Array, wildness: Array) -> Array:
+        noise = self._stack.noise(lifted) + wildness[:, None]
+        if self.encoding.layout.moves:
+            noise += self.encoding.unknown_share(inputs)[:, None] * self._blindness
+        return noise
 
     @cached_property
     def _state_curves(self) -> tuple[Curve, ...]:
         return self.curves[: len(self.spec.state)]
 
     @cached_property
-    def _noise_terms(self) -> tuple[Array, Array]:
-        shapes = np.column_stack([curve.noise * curve.errors.shape for curve in self._state_curves])
-        return shapes, np.array([curve.errors.blindness for curve in self._state_curves])
+    def _stack(self) -> Stack:
+        return Stack(self._state_curves)
 
     @cached_property
-    def _inflation(self) -> Array:
-        return np.array([curve.errors.inflation for curve in self._state_curves])
+    def _blindness(self) -> Array:
+        return np.array([curve.errors.blindness for curve in self._state_curves])
 
     @cached_property
-    def _state_means(self) -> "_Means":
-        return _Means(self._state_curves)
+    def _units(self) -> Array:
+        """What takes a variance of y to a calibrated one in the user's units."""
+        spread = self.encoding.spread[: len(self.spec.state)]
+        return np.array([curve.errors.inflation for curve in self._state_curves]) * spread**2
 
     @cached_property
-    def _reward_means(self) -> "_Means":
-        return _Means(self.curves[len(self.spec.state) :])
+    def _state_means(self) -> Means:
+        return Means(self._state_curves)
 
-
-class _Means:
-    """The means of several curves in a few array operations, with the whitening folded into the weights."""
-
-    def __init__(self, curves: tuple[Curve, ...]) -> None:
-        sizes = [len(curve.basis.support) for curve in curves]
-        self.quadric = np.hstack([curve.basis.quadric for curve in curves])
-        self.tails = np.repeat([curve.basis.kernel.tail for curve in curves], sizes)
-        split = [(curve.basis, *np.split(curve.weights, [size])) for curve, size in zip(curves, sizes, strict=True)]
-        curved = np.concatenate([weights @ basis.whitener for basis, weights, _ in split])
-        self.curved = np.repeat(np.eye(len(curves)), sizes, axis=0) * curved[:, None]
-        self.linear = np.column_stack([weights * basis.kernel.slopes for basis, _, weights in split])
-
-    def __call__(self, lifted: Array) -> Array:
-        if len(lifted) > BATCH:
-            return np.concatenate([self(lifted[start : start + BATCH]) for start in range(0, len(lifted), BATCH)])
-        linear = lifted[:, lifted.shape[1] - len(self.linear) :] @ self.linear
-        return decay(distances(lifted, self.quadric), self.tails) @ self.curved + linear
+    @cached_property
+    def _reward_means(self) -> Means:
+        return Means(self.curves[len(self.spec.state) :])
 
 
 def _mirrored(rng: np.random.Generator, size: int) -> Array:
