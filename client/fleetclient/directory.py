@@ -12,7 +12,7 @@ import os
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import BinaryIO, TypeVar
 
 from pydantic import BaseModel
 
@@ -60,7 +60,7 @@ class Directory:
         except DirectoryError:
             self.close()
             raise
-        self.spec = self._saved_spec = self._read_cache("spec.json", FleetSpec.model_validate_json)
+        self.spec = self._saved_spec = self._read_cache("spec.json", _read_spec)
         self.etag: str | None
         self.bundle: Bundle | None
         self.etag, self.bundle = self._read_cache("bundle.bin", _read_bundle) or (None, None)
@@ -79,7 +79,7 @@ class Directory:
     def keep_bundle(self, etag: str, data: bytes) -> Bundle:
         """A damaged bundle leaves the last one in service. A sound one serves even if the disk has no room for it."""
         self.bundle, self.etag = Bundle.from_bytes(data), None
-        self._write("bundle.bin", etag.encode() + b"\n" + data)
+        self._write("bundle.bin", f"{etag}\n".encode(), data)
         self.etag = etag
         return self.bundle
 
@@ -102,31 +102,32 @@ class Directory:
             cause = str(error).partition("\n")[0]  # the further lines could show the token
             raise DirectoryError(f"cannot use {file}: {cause}") from None
 
-    def _read_cache(self, name: str, parse: Callable[[bytes], T]) -> T | None:
+    def _read_cache(self, name: str, parse: Callable[[BinaryIO], T]) -> T | None:
         try:
-            return parse((self.path / name).read_bytes())
+            with (self.path / name).open("rb") as file:
+                return parse(file)
         except FileNotFoundError:
             return None
         except (OSError, ValueError) as error:
             log.warning("%s is damaged, and will be fetched again: %s", self.path / name, error)
             return None
 
-    def _write(self, name: str, data: bytes) -> None:
+    def _write(self, name: str, *parts: bytes) -> None:
         with self._writing:
             if self.closed:
                 raise DirectoryError("the device is closed")
             try:
-                write_whole(self.path / name, data)
+                write_whole(self.path / name, *parts)
             except OSError as error:
                 raise DirectoryError(f"cannot write {self.path / name}: {error.strerror}") from None
 
 
-def write_whole(path: Path, data: bytes) -> None:
+def write_whole(path: Path, *parts: bytes) -> None:
     """A file that only its owner can read. After a power cut at any moment it is whole: the old one or the new."""
     draft = path.with_name(f"{path.name}.new")
     try:
         with open(draft, "wb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-            file.write(data)
+            file.writelines(parts)
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
@@ -140,8 +141,12 @@ def write_whole(path: Path, data: bytes) -> None:
             os.close(folder)
 
 
-def _read_bundle(content: bytes) -> tuple[str, Bundle]:
-    etag, _, data = content.partition(b"\n")
-    if not etag.decode("ascii").isprintable():
+def _read_spec(file: BinaryIO) -> FleetSpec:
+    return FleetSpec.model_validate_json(file.read())
+
+
+def _read_bundle(file: BinaryIO) -> tuple[str, Bundle]:
+    etag = file.readline().decode("ascii").removesuffix("\n")
+    if not etag.isprintable():
         raise ValueError("its ETag is not text")
-    return etag.decode(), Bundle.from_bytes(data)
+    return etag, Bundle.from_bytes(file.read())

@@ -25,6 +25,7 @@ PRAGMA locking_mode = EXCLUSIVE;
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = FULL;
 PRAGMA fullfsync = ON;
+PRAGMA cache_size = -256;
 PRAGMA secure_delete = OFF;
 PRAGMA wal_autocheckpoint = 128;
 PRAGMA journal_size_limit = 1048576;
