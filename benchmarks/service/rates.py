@@ -28,13 +28,14 @@ def run(options):
         tokens = {name: admin.add_member(fleet, name) for name in log}
         admin.refit(fleet)
         settle(admin)
-        wrk(server.url, fleet, tokens, "predict", query, 1)
+
+        def measure(url, call):
+            wrk(url, fleet, tokens, *call, 1)
+            return wrk(url, fleet, tokens, *call, options.seconds)
+
         results, ours = [], {}
         for name, call in calls.items():
-            rounds = [
-                [wrk(url, fleet, tokens, *call, options.seconds) for url in (echo, server.url)]
-                for _ in range(options.rounds)
-            ]
+            rounds = [[measure(url, call) for url in (echo, server.url)] for _ in range(options.rounds)]
             bare, ours[name] = np.median(rounds, axis=0)
             results.append(
                 {
@@ -47,9 +48,7 @@ def run(options):
             )
             if call[0] == "predict":
                 importing = seconds(lambda: load(admin, million))
-                busy = during_refit(
-                    admin, lambda: wrk(server.url, fleet, tokens, "predict", query, options.seconds), options.rounds
-                )
+                busy = during_refit(admin, lambda call=call: measure(server.url, call), options.rounds)
         table(results)
     idle, batch_rows = ours["predict, 1 row"][1], 100 * ours["post, 100 rows"][0]
     print(

@@ -12,7 +12,7 @@ import psutil
 import uvloop
 
 from benchmarks.service.served import batch, load, sampled, serving
-from fleetcli.terminal import table
+from fleetcli.terminal import cell, note, table
 from fleetmodel.bundle import Bundle
 from fleetsim.plants import Pendulum
 
@@ -127,3 +127,4 @@ class Soak:
                     for share in (50, 99)
                 }
             )
+            note(cell(self.minutes[-1]))

@@ -3,8 +3,11 @@
 The copy is read again after each of this process's own changes, and several times a second for those of others.
 """
 
+import itertools
 import threading
 import time
+from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from fleetserver.errors import NotFoundError, UnavailableError
@@ -16,6 +19,8 @@ from fleetserver.storage.versions import Version
 
 TRUSTED_SECONDS = 2.0
 """An older copy lets nobody in, since it may have missed a revocation."""
+MANY_MISSES = 50
+"""After so many of a fleet's tokens were looked up one by one, as after a restart, all the others are read at once."""
 
 
 class Current(NamedTuple):
@@ -42,6 +47,7 @@ class Catalog:
         self._database = database
         self._fleets: dict[str, Current] = {}
         self._holders: dict[Key, Holder] = {}
+        self._misses: dict[str, Iterator[int]] = defaultdict(itertools.count)
         self._read_at = -TRUSTED_SECONDS
         self._reading = threading.Lock()
 
@@ -69,6 +75,8 @@ class Catalog:
         with self._database.read() as db:
             if isinstance(key, str):
                 holder = tokens.holder(db, key)
+                if holder and next(self._misses[holder.access]) == MANY_MISSES:
+                    self._holders.update(tokens.holders(db, holder.fleet).items())
             else:
                 fleet = fleets.get(db, key[0])
                 holder = Holder(members.named(db, fleet, key[1]).id, key[1], fleet.name, fleet.access)
@@ -97,4 +105,5 @@ class Catalog:
         accesses = {current.fleet.access for current in found.values()}
         if any(current.fleet.access not in accesses for current in self._fleets.values()):
             self._holders = {key: holder for key, holder in self._holders.copy().items() if holder.access in accesses}
+            self._misses.clear()
         self._fleets, self._read_at = found, began

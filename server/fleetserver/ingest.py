@@ -1,6 +1,8 @@
 """From a request's rows to the disk. Requests that arrive during one commit share the next."""
 
 import asyncio
+import time
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -19,6 +21,8 @@ from fleetserver.storage.rows import DOUBLE
 
 BACKLOG_BYTES = 256 * 2**20
 """With more rows than this waiting for the disk, further ones are turned away."""
+GROUP, GATHER_SECONDS = 16, 0.005
+"""A commit costs as much as several posts. So when many members post, a smaller group waits this long for more."""
 
 
 class Ingest:
@@ -27,6 +31,8 @@ class Ingest:
         self._thread = ThreadPoolExecutor(1, "ingest")
         self._waiting: list[tuple[Upload, asyncio.Future[Stored]]] = []
         self._backlog = 0
+        self._members: deque[int] = deque(maxlen=2 * GROUP)
+        self._began = deque([0.0], maxlen=GROUP)
         self._committing: asyncio.Task[None] | None = None
 
     async def store(self, caller: Caller, batch: Batch) -> Receipt:
@@ -60,8 +66,12 @@ class Ingest:
         self._thread.shutdown()
 
     async def _commit_all(self) -> None:
-        while group := self._waiting:
-            self._waiting, self._backlog = [], 0
+        while self._waiting:
+            if len(self._waiting) < GROUP and self._crowded():
+                await asyncio.sleep(GATHER_SECONDS)
+            group, self._waiting, self._backlog = self._waiting, [], 0
+            self._members.extend(upload.member_id for upload, _ in group)
+            self._began.append(time.monotonic())
             results: list[Stored | ServiceError] | list[Exception]
             try:
                 uploads = [upload for upload, _ in group]
@@ -76,6 +86,13 @@ class Ingest:
                 else:
                     future.set_result(result)
         self._committing = None
+
+    def _crowded(self) -> bool:
+        """Whether commits follow hard on each other, and not just for a few callers that each wait for the last."""
+        return (
+            time.monotonic() - self._began[0] < 2 * GATHER_SECONDS * len(self._began)
+            and len(set(self._members)) > GROUP
+        )
 
     def _commit(self, uploads: list[Upload]) -> list[Stored | ServiceError]:
         with self._database.write() as db:

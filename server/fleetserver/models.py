@@ -3,8 +3,10 @@
 import hashlib
 import pickle
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from cachetools import LRUCache
@@ -21,6 +23,7 @@ from fleetserver.storage.fleets import Fleet
 from fleetserver.storage.members import MemberRecord
 from fleetserver.storage.versions import Version
 
+FEW_ROWS = 256
 LATEST_DATE = 7e9
 """A device's clock may say anything. Dates that are shown stop here, in the year 2191."""
 
@@ -115,7 +118,7 @@ class Models:
     def __init__(self, megabytes: int) -> None:
         self._fits: LRUCache[str, tuple[Fit, int]] = LRUCache(megabytes * 2**20 // 4, lambda kept: kept[1])
         self._members: LRUCache[int, _Kept] = LRUCache(megabytes * 2**20 * 3 // 4, lambda kept: kept.size)
-        self._lock = threading.Lock()
+        self._lock, self._turn = threading.Lock(), threading.Lock()
 
     def fit(self, db: Connection, version: Version) -> Fit:
         with self._lock:
@@ -127,24 +130,38 @@ class Models:
                 self._fits[version.key] = kept
         return kept[0]
 
-    def serve(self, db: Connection, standing: Standing) -> Served:
-        return Served(standing.fleet, standing.version, standing.record, self._member(db, standing))
-
-    def _member(self, db: Connection, standing: Standing) -> Member:
+    def serve(self, db: Connection, standing: Standing, *, busy: bool = True) -> Served:
+        """A member that is not `busy` is kept only if it has so many rows that it is slow to make again."""
         version, member_id, end = standing.version, standing.record.id, standing.rows
         with self._lock:
             kept = self._members.get(member_id)
         if kept and kept.version == version.key and kept.rows == end:
-            return kept.member
+            return Served(standing.fleet, version, standing.record, kept.member)
         if kept and kept.version == version.key and kept.rows < end:
-            later = rows.history(db, kept.member.spec, member_id, version.since, kept.rows, end)
-            member = kept.member.update(later.arranged(0).rows)
+            history = rows.history(db, kept.member.spec, member_id, version.since, kept.rows, end)
+            make = partial(kept.member.update, history.arranged(0).rows)
         else:
             fit, key = self.fit(db, version), str(member_id)
             history = rows.history(db, fit.spec, member_id, version.since, 0, end)
-            member = fit.member(key, history.arranged(fit.counts.get(key, 0)).rows)
-        member.predictor  # noqa: B018 - worked out here, off the event loop
-        size = int(min(len(pickle.dumps(member)), self._members.maxsize))
-        with self._lock:
-            self._members[member_id] = _Kept(version.key, end, member, size)
-        return member
+            make = partial(fit.member, key, history.arranged(fit.counts.get(key, 0)).rows)
+        with self.turn():
+            member = make()
+            member.predictor  # noqa: B018 - worked out here, off the event loop
+        if busy or member.count > FEW_ROWS:
+            size = int(min(len(pickle.dumps(member)), self._members.maxsize))
+            with self._lock:
+                self._members[member_id] = _Kept(version.key, end, member, size)
+        return Served(standing.fleet, version, standing.record, member)
+
+    @contextmanager
+    def turn(self) -> Iterator[None]:
+        """Threads that work on small arrays at once spend most of their time handing over the interpreter's lock.
+
+        So they take turns, but none waits long behind a large member.
+        """
+        ours = self._turn.acquire(timeout=0.1)
+        try:
+            yield
+        finally:
+            if ours:
+                self._turn.release()

@@ -74,6 +74,7 @@ def _tune() -> None:
     threadpool_limits(1)  # small matrices are slower on several threads
     sys.setswitchinterval(0.001)  # a commit takes the interpreter's lock many times, and must not wait long for it
     gc.freeze()  # a full collection would otherwise walk every module, and stall all requests
+    gc.set_threshold(20_000, 20, 50)  # and every open connection
     with suppress(ImportError, ValueError, OSError):
         import resource
 

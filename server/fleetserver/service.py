@@ -76,9 +76,9 @@ class Service:
         while True:
             try:
                 self._jobs.keep_alive()
-                self.serving.tidy()
                 self.access.limit.tidy()
                 await asyncio.to_thread(self._catch_up)
+                await self.serving.confirm()
                 trouble = ""
             except Exception as error:
                 if str(error) != trouble:

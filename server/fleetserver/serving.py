@@ -1,12 +1,13 @@
 """The answers to a device's questions. A busy member is answered from memory, on the event loop."""
 
 import asyncio
+import math
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import dataclass
+from typing import Any, TypeVar
 
-import numpy as np
 from sqlalchemy import Connection
 
 from fleetclient import wire
@@ -22,7 +23,7 @@ from fleetserver.storage.fleets import Fleet
 
 T = TypeVar("T")
 
-FRESH_SECONDS = 1.0
+FRESH_SECONDS = 1.5
 """How long an answer may overlook rows that another process has stored. This process's own count at once."""
 POLICY_WAIT = 5.0
 """How long `act` waits for a member's first policy."""
@@ -30,16 +31,18 @@ INLINE_ROWS = 16
 """A query of more rows would hold up the event loop, and goes to a thread."""
 
 
-class _View(NamedTuple):
+@dataclass(slots=True)
+class _View:
     current: Current
     read_at: float
+    used_at: float
     served: "asyncio.Future[Served]"
 
 
 class Serving:
     def __init__(self, database: Database, models: Models) -> None:
         self._database, self._models = database, models
-        self._threads = ThreadPoolExecutor(8, "serving")
+        self._threads = ThreadPoolExecutor(4, "serving")
         self._views: dict[int, _View] = {}
         self._waiting: set[int] = set()
 
@@ -89,8 +92,11 @@ class Serving:
         def build(db: Connection) -> tuple[str, bytes | None]:
             standing = _standing(db, caller)
             self._note_need(standing)
-            etag = standing.etag
-            return etag, None if etag in known else self._models.serve(db, standing).bundle().to_bytes()
+            if (etag := standing.etag) in known:
+                return etag, None
+            served = self._models.serve(db, standing, busy=False)
+            with self._models.turn():
+                return etag, served.bundle().to_bytes()
 
         return await self._read(build)
 
@@ -122,7 +128,8 @@ class Serving:
         view, now = self._views.get(caller.id), time.monotonic()
         if view is None or view.current is not caller.current or now - view.read_at > FRESH_SECONDS:
             reading = self._read(lambda db: self._models.serve(db, _standing(db, caller)))
-            view = self._views[caller.id] = _View(caller.current, now, reading)
+            view = self._views[caller.id] = _View(caller.current, now, now, reading)
+        view.used_at = now
         try:
             return view.served.result() if view.served.done() else await asyncio.shield(view.served)
         except Exception:
@@ -136,11 +143,17 @@ class Serving:
         else:
             self._views.pop(member_id, None)
 
-    def tidy(self) -> None:
-        oldest = time.monotonic() - FRESH_SECONDS
+    async def confirm(self) -> None:
+        """Ask in one query which of the busy members are unchanged, so that none of their requests has to."""
+        now, views = time.monotonic(), {}
         for member_id, view in self._views.copy().items():
-            if view.read_at < oldest:
+            if now - view.used_at > FRESH_SECONDS:
                 self.forget(member_id)
+            elif now - view.read_at > FRESH_SECONDS / 4 and view.served.done() and not view.served.exception():
+                views[member_id] = view
+        marks = await self._read(lambda db: members.marks(db, list(views))) if views else {}
+        for member_id, view in views.items():
+            view.read_at = now if marks.get(member_id) == view.served.result().record.mark else -math.inf
 
     def take_waiting(self) -> list[int]:
         """The members that have asked for a policy in vain since the last call."""
@@ -190,7 +203,7 @@ def _standing(db: Connection, caller: Caller) -> Standing:
 
 
 def _predicted(found: Prediction, served: Served) -> wire.Predicted:
-    if not np.isfinite(found.high - found.low).all():
+    if not math.isfinite((found.high - found.low).sum()):
         raise InvalidError("the query's numbers are too large to predict from")
     return wire.Predicted(
         mean=found.mean.tolist(),

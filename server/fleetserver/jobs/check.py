@@ -17,7 +17,7 @@ def check(work: Work) -> Outcome:
         if (version := versions.current(db, fleet)) is None:
             return Outcome("the fleet has no model")
         for member_id in members.unchecked(db, fleet, MEMBERS):
-            served = work.models.serve(db, Standing(fleet, version, members.get(db, member_id)))
+            served = work.models.serve(db, Standing(fleet, version, members.get(db, member_id)), busy=False)
             changed_at = served.changes[-1].time.timestamp() if served.changes else None
             found[member_id] = served.record.transitions, served.member.flag, changed_at
             if time.monotonic() > stop:

@@ -53,7 +53,7 @@ def _neediest(work: Work, limit: int, besides: list[int], waiting: bool) -> list
         if (version := versions.current(db, fleet)) is None:
             return []
         chosen = policies.neediest(db, fleet, limit, besides, waiting=waiting)
-        found = [work.models.serve(db, Standing(fleet, version, members.get(db, each))) for each in chosen]
+        found = [work.models.serve(db, Standing(fleet, version, members.get(db, each)), busy=False) for each in chosen]
         return [(served, _start(work, db, served)) for served in found]
 
 

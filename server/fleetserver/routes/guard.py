@@ -1,7 +1,7 @@
 """Routers whose routes check the token before they read a byte of the body."""
 
 import inspect
-from collections.abc import AsyncGenerator, Awaitable, Callable, Coroutine
+from collections.abc import Callable, Coroutine
 from typing import Annotated, Any, NamedTuple
 from urllib.parse import quote, unquote
 
@@ -9,8 +9,10 @@ from fastapi import APIRouter, Depends, Query, Request, Response, Security
 from fastapi.routing import APIRoute
 from fastapi.security import HTTPBearer
 from pydantic import BaseModel, Field, ValidationError
-from pydantic_core import from_json
+from pydantic_core import from_json, to_json
 from starlette.convertors import Convertor, register_url_convertor
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Scope, Send
 
 from fleetclient.admin.messages import MAX_PAGE
 from fleetclient.wire import MAX_BODY_BYTES, Problem
@@ -69,33 +71,36 @@ TheCall = Annotated[Call, Depends(_call)]
 ThePage = Annotated[Paging, Query()]
 
 
-class _JsonRequest(Request):
-    """A body of bounded size and nesting, which is JSON whatever its header says."""
+async def _body(request: Request) -> bytes:
+    declared = request.headers.get("content-length", "")
+    pieces, size = [], 0
+    while max(size, int(declared) if declared.isdigit() else 0) <= MAX_BODY_BYTES:
+        message = await request.receive()
+        if message["type"] == "http.disconnect":
+            raise ClientDisconnect
+        pieces.append(message["body"])
+        size += len(pieces[-1])
+        if not message.get("more_body") and size <= MAX_BODY_BYTES:
+            return b"".join(pieces)
+    raise TooLargeError(f"the body is longer than {MAX_BODY_BYTES // 2**20} MiB: send fewer rows at a time")
+
+
+class _ReadRequest(Request):
+    """A request whose body was read within the limits of size and nesting. It is JSON whatever its header says."""
+
+    def __init__(self, request: Request, body: bytes) -> None:
+        headers = [pair for pair in request.scope["headers"] if pair[0] != b"content-type"]
+        super().__init__({**request.scope, "headers": [*headers, (b"content-type", b"application/json")]})
+        try:
+            self._read, self._parsed = body, from_json(body or b"null")
+        except ValueError as error:
+            raise InvalidError(f"the body is not JSON: {error}") from None
 
     async def body(self) -> bytes:
-        if not hasattr(self, "_body"):
-            declared = self.headers.get("content-length", "")
-            self._body = b"".join(
-                [piece async for piece in self._within_limit(int(declared) if declared.isdigit() else 0)]
-            )
-        return self._body
+        return self._read
 
     async def json(self) -> Any:
-        if not hasattr(self, "_json"):
-            try:
-                self._json = from_json(await self.body())
-            except ValueError as error:
-                raise InvalidError(f"the body is not JSON: {error}") from None
-        return self._json
-
-    async def _within_limit(self, declared: int) -> AsyncGenerator[bytes]:
-        size, pieces = 0, self.stream()
-        while max(size, declared) <= MAX_BODY_BYTES:
-            if (piece := await anext(pieces, None)) is None:
-                return
-            size += len(piece)
-            yield piece
-        raise TooLargeError(f"the body is longer than {MAX_BODY_BYTES // 2**20} MiB: send fewer rows at a time")
+        return self._parsed
 
 
 class AdminRoute(APIRoute):
@@ -104,13 +109,7 @@ class AdminRoute(APIRoute):
 
         async def guarded(request: Request) -> Response:
             await self.admit(await _service(request), request)
-            if self.body_field:  # read here, since FastAPI would report any refusal as a bare 400
-                headers = [pair for pair in request.scope["headers"] if pair[0] != b"content-type"]
-                request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
-                request = _JsonRequest(request.scope, request.receive)
-                if await request.body():
-                    await request.json()
-            return await handle(request)
+            return await handle(_ReadRequest(request, await _body(request)) if self.body_field else request)
 
         return guarded
 
@@ -134,25 +133,23 @@ class MemberRoute(APIRoute):
     FastAPI documents these routes, but its dependency injection would cost more than a prediction does.
     """
 
-    def get_route_handler(self) -> Handler:
-        endpoint: Callable[..., Awaitable[BaseModel | Response]] = self.endpoint
-        bodies = [parameter.annotation for parameter in inspect.signature(endpoint).parameters.values()][1:]
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._bodies = [parameter.annotation for parameter in inspect.signature(self.endpoint).parameters.values()][1:]
+        self.app = self._answer
 
-        async def direct(request: Request) -> Response:
-            request = _JsonRequest(request.scope, request.receive)
-            call = await _call(request, **request.path_params)
-            try:
-                given = [model.model_validate_json(await request.body()) for model in bodies]
-            except ValidationError as error:
-                raise InvalidError(explain(error)) from None
-            reply = await endpoint(call, *given)
-            return (
-                reply
-                if isinstance(reply, Response)
-                else Response(reply.model_dump_json(), media_type="application/json")
-            )
-
-        return direct
+    async def _answer(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope, receive)
+        given = [await _call(request, **scope["path_params"])]
+        try:
+            for model in self._bodies:
+                given.append(model.model_validate_json(await _body(request)))
+        except ValidationError as error:
+            raise InvalidError(explain(error)) from None
+        reply = await self.endpoint(*given)
+        if not isinstance(reply, Response):
+            reply = Response(to_json(reply), media_type="application/json")
+        await reply(scope, receive, send)
 
 
 def router(guard: type[APIRoute], tag: str) -> APIRouter:

@@ -135,7 +135,13 @@ def _open_sqlite(url: URL) -> Engine:
 
 
 def _open_postgresql(url: URL) -> Engine:
-    options = {"connect_timeout": 5, "keepalives_idle": 10, "tcp_user_timeout": 30_000, **url.query}
+    options = {
+        "connect_timeout": 5,
+        "keepalives_idle": 10,
+        "tcp_user_timeout": 30_000,
+        **url.query,
+        "client_encoding": "utf8",
+    }
     with needs_extra("postgres", "PostgreSQL"):
         engine = create_engine(url, connect_args=options, pool_size=CONNECTIONS, max_overflow=4, hide_parameters=True)
 

@@ -1,6 +1,6 @@
 """Members."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from sqlalchemy import BigInteger, Connection, bindparam, cast, delete, func, insert, literal, select, update
@@ -37,12 +37,22 @@ class MemberRecord(NamedTuple):
     planned_at: float | None
     data: bytes | None
 
+    @property
+    def mark(self) -> tuple[Any, ...]:
+        """It changes whenever the member's predictions or actions may."""
+        return self.transitions, self.pinned_rows, self.planned_at
+
 
 _RECORDS = select(
     *(members.c[name] if name in members.c else policies.c[name] for name in MemberRecord._fields)
 ).join_from(members, policies)
 _BY_ID = _RECORDS.where(members.c.id == bindparam("id"))
 _BY_NAME = _RECORDS.where(members.c.fleet_id == bindparam("fleet_id"), members.c.name == bindparam("name"))
+_MARKS = (
+    select(*members.c["id", "transitions", "pinned_rows"], policies.c.planned_at)
+    .join_from(members, policies)
+    .where(members.c.id.in_(bindparam("ids", expanding=True)))
+)
 _TOTALS = select(
     members.c.fleet_id, *(cast(func.sum(column), BigInteger) for column in members.c["transitions", "checked_rows"])
 ).group_by(members.c.fleet_id)
@@ -52,6 +62,12 @@ def get(db: Connection, member_id: int) -> MemberRecord:
     if row := db.execute(_BY_ID, {"id": member_id}).first():
         return MemberRecord(*row)
     raise NotFoundError("the member has been deleted")
+
+
+def marks(db: Connection, member_ids: Sequence[int]) -> dict[int, tuple[Any, ...]]:
+    """The present `mark` of each of these members that still exists."""
+    found = (db.execute(_MARKS, {"ids": member_ids[first : first + 1000]}) for first in range(0, len(member_ids), 1000))
+    return {member_id: tuple(mark) for part in found for member_id, *mark in part}
 
 
 def find(db: Connection, fleet: Fleet, name: str) -> MemberRecord | None:

@@ -21,11 +21,8 @@ class Holder(NamedTuple):
     access: str
 
 
-_HOLDER = (
-    select(members.c.id, members.c.name, fleets.c.name, fleets.c.access)
-    .join_from(members, fleets)
-    .where(members.c.token_hash == bindparam("hash"))
-)
+_HOLDERS = select(members.c.id, members.c.name, fleets.c.name, fleets.c.access).join_from(members, fleets)
+_HOLDER = _HOLDERS.where(members.c.token_hash == bindparam("hash"))
 
 
 def digest(token: str) -> str:
@@ -35,6 +32,12 @@ def digest(token: str) -> str:
 def holder(db: Connection, token_hash: str) -> Holder | None:
     row = db.execute(_HOLDER, {"hash": token_hash}).first()
     return None if row is None else Holder(*row)
+
+
+def holders(db: Connection, fleet: str) -> dict[str, Holder]:
+    """Every member of the fleet that has a token, by its hash."""
+    query = _HOLDERS.add_columns(members.c.token_hash).where(fleets.c.name == fleet, members.c.token_hash.is_not(None))
+    return {token_hash: Holder(*holder) for *holder, token_hash in db.execute(query).all()}
 
 
 def enrols_into(db: Connection, token_hash: str) -> str | None:
