@@ -1,5 +1,6 @@
 """The simulated fleets of the accuracy and speed benchmarks, and how a model is scored on them."""
 
+import argparse
 from dataclasses import dataclass
 
 import numpy as np
@@ -23,9 +24,9 @@ class Fleet:
         """The spec, with these model settings."""
         return self.spec.model_copy(update={"model": self.spec.model.model_copy(update=settings)})
 
-    def fresh(self, name, noise=0.0):
+    def fresh(self, name, noise=0.0, draw=0):
         """Transitions of a member that no model has seen."""
-        rng = np.random.default_rng([self.seed, 1, list(self.plants).index(name)])
+        rng = np.random.default_rng([self.seed, 1, list(self.plants).index(name), draw])
         return Rows.of(self.spec, self.plants[name].sample(QUERIES, rng, noise))
 
     def error(self, predict, names=None):
@@ -77,3 +78,9 @@ FLEETS = {
     "20 cart-poles": lambda seed: drawn(CartPole, seed),
     "200 pendulums": lambda seed: drawn(Pendulum, seed, teachers=190, newcomers=10),
 }
+
+
+def seeds_from_arguments(description):
+    parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(1000, 1005))
+    return parser.parse_args().seeds

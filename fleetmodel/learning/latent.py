@@ -38,7 +38,9 @@ def embed(
             present, embedding = trial.table.present, embeddings[output]
             loadings = Normal.stack([embedding.at(positions[member]) for member in np.flatnonzero(present)])
             trials[output] = trial = Trial(
-                trial.table, replace(next_variances(trial, pooled=False), loadings=loadings), trial
+                trial.table,
+                replace(next_variances(trial, pooled=not trial.guess.private.any()), loadings=loadings),
+                trial,
             )
             precision, shift = trial.evidence.factors.on_loadings(trial.evidence.messages)
             demand, freedom = map(np.trace, trial.evidence.by_factors())

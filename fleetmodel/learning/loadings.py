@@ -15,10 +15,16 @@ def unrepresented(count: int) -> float:
 
 
 def population(loadings: Normal) -> Normal:
-    """The loadings to expect of a newcomer. The fewer members there are, the further it may lie from them."""
+    """The distribution that the members' loadings were drawn from."""
     count = len(loadings.mean)
     mean, second = loadings.mean.mean(axis=0), loadings.second_moment.mean(axis=0)
     return Normal(mean, (second - np.outer(mean, mean)) * (count + 1) / count + unrepresented(count) * second)
+
+
+def newcomer_loadings(loadings: Normal) -> Normal:
+    """The population, widened as a Student-t is: few members say little about how R loadings vary together."""
+    (count, rank), usual = loadings.mean.shape, population(loadings)
+    return Normal(usual.mean, usual.covariance * count / max(count - rank - 1, count / 3))
 
 
 def first_loadings(separate: Trial, rank: int | None) -> Normal:

@@ -39,7 +39,7 @@ def blank_pattern(table: Table, plain: bool) -> Pattern:
     return Pattern(basis, errors, factors, Habit(1.0, PRIVATE_SPREAD), Habit(USUAL_NOISE, NOISE_SPREAD))
 
 
-def pattern_of(trial: Trial, moves: int) -> Pattern:
+def pattern_of(trial: Trial, moves: int, pooled: bool) -> Pattern:
     """The pattern of a tuned `trial`, whose last so many inputs are `moves` of earlier steps."""
     guess, counts = trial.guess, trial.table.counts
     covered = float(np.quantile(trial.basis.missed(trial.features), 0.95))
@@ -54,9 +54,10 @@ def pattern_of(trial: Trial, moves: int) -> Pattern:
     )
 
     # B was fitted to these very members. The fewer they are, the more of a newcomer it will leave unexplained.
-    shared = np.trace(guess.loadings.second_moment, axis1=1, axis2=2)
-    private = typical(guess.private, counts) + typical(shared, counts) * unrepresented(len(counts)) / len(counts)
-    free = bool(guess.private.any())
+    shared = typical(np.trace(guess.loadings.second_moment, axis1=1, axis2=2), counts)
+    shared = min(shared, 3 / np.median(np.vecdot(trial.features, trial.features)))
+    private = typical(guess.private, counts) + shared * unrepresented(len(counts)) / len(counts)
+    free = not pooled
     return Pattern(
         trial.basis,
         errors,

@@ -13,7 +13,7 @@ from fleetmodel.learning.fit import Fit
 from fleetmodel.learning.flags import Norm
 from fleetmodel.learning.knowledge import Knowledge, Life, Traits
 from fleetmodel.learning.latent import embed
-from fleetmodel.learning.loadings import population
+from fleetmodel.learning.loadings import newcomer_loadings
 from fleetmodel.learning.pattern import Pattern, blank_pattern, pattern_of
 from fleetmodel.learning.sharing import Place, Sharing
 from fleetmodel.learning.table import Encoded, Table
@@ -77,7 +77,7 @@ def study(
 def _prior(guess: Guess | None, pooled: bool) -> Normal:
     if guess is None:
         return Normal(np.empty(0), np.empty((0, 0)))
-    return guess.loadings[0] if pooled else population(guess.loadings)
+    return guess.loadings[0] if pooled else newcomer_loadings(guess.loadings)
 
 
 def _summarise(table: Table, guess: Guess | None, encoding: Encoding, nudges: Array) -> tuple[Pattern, Norm | None]:
@@ -85,7 +85,9 @@ def _summarise(table: Table, guess: Guess | None, encoding: Encoding, nudges: Ar
     if guess is None:
         return blank_pattern(table, settings.kernel == "se"), None
     trial = Trial(table, guess)
-    return pattern_of(trial, encoding.layout.moves), Norm.of(trial, nudges) if settings.sharing in SHARED else None
+    return pattern_of(trial, encoding.layout.moves, settings.sharing == "pooled"), Norm.of(
+        trial, nudges
+    ) if settings.sharing in SHARED else None
 
 
 SHARED = ("coregional", "latent")

@@ -50,13 +50,14 @@ class _Tuner:
     def __init__(self, table: Table, settings: ModelSettings, seed: int) -> None:
         self.table, self.settings, self.rng = table, settings, np.random.default_rng(seed)
         self.rank = settings.rank if settings.sharing == "coregional" else None
-        self.pooled = settings.sharing == "pooled"
+        # Of a lone member's dynamics, nothing can be called private. They are the best guess at the next one's.
+        self.pooled = settings.sharing == "pooled" or (len(table.counts) == 1 and settings.sharing != "none")
         u = unlift(table.lifted)[1]
         self.u = u[table.wildness == 0] if (table.wildness == 0).any() else u
 
     def cold(self) -> Guess:
         trial = self.stage(self.first_guess(), *SEPARATE)
-        if self.settings.sharing in ("coregional", "latent"):
+        if self.settings.sharing != "none" and not self.pooled:
             loadings = first_loadings(trial, self.rank)
             trial = Trial(
                 self.table, replace(trial.guess, loadings=loadings, private=trial.guess.private * 0.02), trial
@@ -70,6 +71,9 @@ class _Tuner:
         basis, errors = start.pattern.basis, start.pattern.errors
         guess = replace(self.first_guess(), kernel=basis.kernel, support=basis.support, shape=errors.shape)
         guess = replace(guess, private=start.private, noise=start.noise, burstiness=errors.burstiness)
+        if self.pooled:
+            loadings = Normal.stack([Normal(start.prior.mean, 0 * start.prior.covariance)] * len(start.noise))
+            return self.stage(replace(guess, private=0 * start.private, loadings=loadings), *WARM).guess
         trial = Trial(self.table, guess)
         loadings = start.prior.given(start.pattern.factors.on_loadings(trial.evidence.messages))
         return self.stage(self.sweep(Trial(self.table, replace(guess, loadings=loadings), trial)), *WARM).guess

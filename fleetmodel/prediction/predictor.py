@@ -76,6 +76,7 @@ class Predictor:
         """The state after each of a sequence of `actions`, as (steps, state). One row of them is held for all `steps`.
 
         Each of many paths follows its own draw of the dynamics, with noise that lingers as the fleet's errors do.
+        `mean` is their median, which a few runaway paths cannot carry off.
         """
         start, course = read_course(self.spec, state, actions, context, past, steps)
         rng, curves, count = np.random.default_rng(seed), self._state_curves, len(self.spec.state)
@@ -94,8 +95,7 @@ class Predictor:
             shock = memory * shock + np.sqrt(1 - memory**2) * _mirrored(rng, count)
             inputs = np.roll(inputs, len(self.spec.signals), axis=1)
             inputs[:, :count] = states
-        low, high = np.quantile(paths, [0.025, 0.975], axis=1, method="weibull")
-        mean = paths.clip(low[:, None], high[:, None]).mean(axis=1)  # one runaway path must not carry the mean off
+        low, mean, high = np.quantile(paths, [0.025, 0.5, 0.975], axis=1, method="weibull")
         turns = self.encoding.layout.wrapped(mean) - mean
         return Prediction(mean + turns, (high - low) / (2 * Z95), low + turns, high + turns)
 
