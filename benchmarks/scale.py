@@ -37,7 +37,7 @@ def measure(teachers, count, seed):
 
 
 def refits(seed):
-    """On 20 pendulums: the error of an update over that of a refit, and a cold fit's time and error over a warm one's."""
+    """On 20 pendulums: an update's error over a refit's, a cold fit's time over a warm one's, and their errors' ratio."""
     fleet = drawn(Pendulum, seed)
     model = FleetModel.fit(fleet.spec, {name: rows for name, rows in fleet.rows.items() if name not in fleet.newcomers})
     for name in fleet.newcomers:
@@ -76,7 +76,7 @@ def main():
     stale, faster, worse = np.mean([refits(seed) for seed in seeds], axis=0)
     print(f"\nAn update with 10 rows has {stale:.2f} times the error of a refit.")
     print(
-        f"A warm refit after 10% more rows is {faster:.1f} times faster than a cold one, at {worse:.2f} times its error."
+        f"After 10% more rows, a warm fit is {faster:.1f} times as fast as a cold one, at {worse:.2f} times its error."
     )
 
 

@@ -115,6 +115,7 @@ class Predictor:
     def novelty(self, inputs: Array) -> Array:
         """v / (v + 1) for the largest doubt v about any state signal, in units of the usual size of its change."""
         doubt = (self.moments(inputs).variance / self.encoding.spread[: len(self.spec.state)] ** 2).max(axis=1)
+        doubt += self.encoding.lift(inputs)[1]  # a wild reading is like nothing that was seen
         return np.asarray(doubt / (doubt + 1))
 
     def outcomes(self, inputs: Array) -> Outcomes:
