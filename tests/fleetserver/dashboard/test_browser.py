@@ -55,6 +55,9 @@ def test_both_pages_show_the_model_and_keep_names_as_text(page, server, admin, f
     expect(card(page, "Similarity").locator(".ytick").filter(has_text="<a href")).to_have_count(1)
     expect(page.locator("main img, main u, svg a")).to_have_count(0)
 
+    card(page, "Map of the members").locator(".point").first.click(force=True)
+    expect(card(page, "Borrows from").get_by_role("link")).to_have_count(3)
+    page.go_back()
     page.get_by_label("Find a member").fill("&lt;")
     expect(card(page, "Members").get_by_role("link")).to_have_text([NAMES[2]])
     card(page, "Members").get_by_role("link").click()
@@ -63,7 +66,12 @@ def test_both_pages_show_the_model_and_keep_names_as_text(page, server, admin, f
     low, high, predicted, measured = traces(page, "Predicted against measured")
     assert len(measured["y"]) == 80
     assert all(a < b < c for a, b, c in zip(low["y"], predicted["y"], high["y"], strict=True))
-    expect(card(page, "Error over time").locator(".ytitle")).to_have_text("<b>level (<i>m)")
+    page.get_by_label("View").select_option("Next value")
+    expect(card(page, "Predicted against measured").locator(".ytitle")).to_have_text("<b>level (<i>m)")
+    assert traces(page, "Predicted against measured")[3]["y"] == [
+        row[0] for row in admin.rows(fitted, MARKUP).next_state
+    ]
+    expect(card(page, "Error over time").locator(".ytitle")).to_have_text("error of <b>level (<i>m)")
     pump = traces(page, "Policy")[0]["y"]
     assert pump[10] > 0.9 > 0.1 > pump[-10]
     assert len(traces(page, "Value")[0]["y"]) == len(pump)
