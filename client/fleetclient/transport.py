@@ -91,6 +91,7 @@ class Transport:
             try:
                 with self.stream(method, path, **options) as response:
                     response.read()
+                response.stream = httpx.ByteStream(b"")  # httpx's own is a cycle, which keeps old bundles in memory
                 return response
             except UnreachableError as error:
                 wait = backoff.after(error)
