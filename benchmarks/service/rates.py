@@ -1,8 +1,10 @@
 """Requests per second beside a bare FastAPI endpoint, latency during a refit, and the rate of an import."""
 
+import time
+
 import numpy as np
 
-from benchmarks.service.served import batch, load, sampled, seconds, serving, settle
+from benchmarks.service.served import batch, load, sampled, seconds, serving
 from benchmarks.service.wrk import echoing, wrk
 from fleetcli.terminal import table
 from fleetsim.plants import Pendulum
@@ -27,44 +29,37 @@ def run(options):
         fleet = load(admin, log)
         tokens = {name: admin.add_member(fleet, name) for name in log}
         admin.refit(fleet)
-        settle(admin)
+        importing = seconds(lambda: load(admin, million))
+        for url in (echo, server.url):
+            wrk(url, fleet, tokens, "predict", query, 1)
 
-        def measure(url, call):
-            wrk(url, fleet, tokens, *call, 1)
-            return wrk(url, fleet, tokens, *call, options.seconds)
+        def latency():
+            """Few connections, since the wait for 64 to be accepted would itself be the 99th percentile."""
+            return wrk(server.url, fleet, tokens, "predict", query, options.seconds, connections=8).p99_ms
 
-        results, ours = [], {}
+        idle = np.median([latency() for _ in range(options.rounds)])
+        busy = np.median(during_refit(admin, latency, options.rounds))
+        results = []
         for name, call in calls.items():
-            rounds = [[measure(url, call) for url in (echo, server.url)] for _ in range(options.rounds)]
-            bare, ours[name] = np.median(rounds, axis=0)
-            results.append(
-                {
-                    "call": name,
-                    "echo_per_s": bare[0],
-                    "fleetgp_per_s": ours[name][0],
-                    "share": ours[name][0] / bare[0],
-                    "p99_ms": ours[name][1],
-                }
-            )
-            if call[0] == "predict":
-                importing = seconds(lambda: load(admin, million))
-                busy = during_refit(admin, lambda call=call: measure(server.url, call), options.rounds)
-        table(results)
-    idle, batch_rows = ours["predict, 1 row"][1], 100 * ours["post, 100 rows"][0]
-    print(
-        f"\np99 of predict: {idle:.1f} ms idle, {busy:.1f} ms during a refit of a million rows: {busy / idle:.2f} times"
-    )
-    print(f"import: {1e6 / importing:,.0f} rows/s, {1e6 / importing / batch_rows:.1f} times the rate of batches")
+            rounds = [
+                [wrk(url, fleet, tokens, *call, options.seconds).per_second for url in (echo, server.url)]
+                for _ in range(options.rounds)
+            ]
+            bare, ours = np.median(rounds, axis=0)
+            results.append({"call": name, "echo_per_s": bare, "fleetgp_per_s": ours, "share": ours / bare})
+    table(results)
+    print(f"\np99 of predict: {idle:.2f} ms idle, {busy:.2f} ms during a refit: {busy / idle:.2f} times")
+    print(f"import: {1e6 / importing:,.0f} rows/s, {1e6 / importing / (100 * ours):.1f} times the rate of batches")
 
 
 def during_refit(admin, measure, rounds):
-    """The worst p99 of the rounds, each of which lies wholly within a refit."""
+    """So many results of `measure`, each from a run that lies wholly within a refit."""
     found, job = [], None
     while len(found) < rounds:
         if job is None or admin.job(job).finished_at:
             job = admin.refit("large", wait=False).job
-        if admin.job(job).status == "running" and (rate := measure()) and admin.job(job).status == "running":
-            found.append(rate.p99_ms)
-    admin.wait(job)
+        if admin.job(job).status == "running" and (result := measure()) and admin.job(job).status == "running":
+            found.append(result)
     admin.delete_fleet("large")
-    return max(found)
+    time.sleep(2)  # the workers finish what they hold
+    return found

@@ -6,7 +6,9 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
+from weakref import WeakValueDictionary
 
 from sqlalchemy import Connection
 
@@ -43,6 +45,8 @@ class Serving:
     def __init__(self, database: Database, models: Models) -> None:
         self._database, self._models = database, models
         self._threads = ThreadPoolExecutor(4, "serving")
+        self._computers = ThreadPoolExecutor(4, "computing")
+        self._lines: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
         self._views: dict[int, _View] = {}
         self._waiting: set[int] = set()
 
@@ -55,7 +59,7 @@ class Serving:
                 found = served.member.predictor.predict(query.state, query.action, query.context, query.past)
             return _predicted(found, served)
 
-        return answer() if rows <= INLINE_ROWS else await asyncio.to_thread(answer)
+        return answer() if rows <= INLINE_ROWS else await self._compute(caller, answer)
 
     async def rollout(self, caller: Caller, query: wire.RolloutQuery) -> wire.Predicted:
         for given in (query.actions, query.context):
@@ -63,7 +67,7 @@ class Serving:
         served = await self.served(caller)
         with callers_fault():
             arguments = query.state, query.actions, query.context, query.past, query.steps, query.seed
-            return _predicted(await asyncio.to_thread(served.member.predictor.rollout, *arguments), served)
+            return _predicted(await self._compute(caller, partial(served.member.predictor.rollout, *arguments)), served)
 
     async def act(self, caller: Caller, query: wire.ActQuery) -> wire.Action:
         count_rows(query.state, wire.MAX_MPC_ROWS if caller.current.fleet.planner == "mpc" else wire.MAX_ACT_ROWS)
@@ -77,7 +81,7 @@ class Serving:
                 action = policy.act(query.state, query.context, query.past, query.forecast, query.goal)
             return wire.Action(action=action.tolist(), model_version=planned.model_version, revision=planned.revision)
 
-        return await asyncio.to_thread(answer)
+        return await self._compute(caller, answer)
 
     async def latent(self, caller: Caller) -> wire.LatentInfo:
         served = await self.served(caller)
@@ -161,6 +165,7 @@ class Serving:
 
     def close(self) -> None:
         self._threads.shutdown()
+        self._computers.shutdown()
 
     async def _planned(self, caller: Caller) -> Served:
         give_up = time.monotonic() + POLICY_WAIT
@@ -176,6 +181,11 @@ class Serving:
                 raise ConflictError(f"{caller.name!r} has no policy yet: {cause}", wire.NO_POLICY)
             await asyncio.sleep(0.1)
             self.forget(caller.id)
+
+    async def _compute(self, caller: Caller, task: Callable[[], T]) -> T:
+        """A member's long queries run one at a time, so that it can only keep itself waiting."""
+        async with self._lines.setdefault(caller.id, asyncio.Lock()):
+            return await asyncio.get_running_loop().run_in_executor(self._computers, task)
 
     def _note_need(self, standing: Standing) -> None:
         if standing.lacks_policy and not standing.record.asked:

@@ -121,3 +121,8 @@ def test_context_past_and_who_acted_are_kept(http, admin, fleet_name):
     stored = admin.rows(fleet_name, "cart").model_dump()
     assert {name: stored[name][:1] for name in row} == row
     assert (stored["time"], stored["past"][1], stored["acted"][1]) == ([None, 60], [[None] * 3], None)
+    exported = http.get(f"/v1/fleets/{fleet_name}/export").text.splitlines()
+    assert exported[1:] == [
+        "cart,0,,1.0,2.0,3.0,4.0,,false,fallback,shadow,0.5",
+        "cart,1,60.0,0.0,0.0,0.0,0.0,,false,,,",
+    ]

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from fleetmodel import MemberSettings
-from fleetmodel.learning import fit_fleet
+from fleetmodel.learning import Fit, fit_fleet
 from fleetserver.jobs import refit
 from fleetserver.jobs.runner import Runner
 from fleetserver.operations import members as operations
@@ -117,3 +117,13 @@ def test_a_repair_stays_with_its_rows_when_older_ones_are_backfilled(bench):
     with bench.database.read() as db:
         source = refit.StoredSource(bench.database, db, bench.fleet)
     assert source.placed(str(light), MemberSettings(repaired_after=50)).repaired_after == 57
+
+
+def test_a_member_whose_model_cannot_be_made_holds_up_nobody_else(bench, monkeypatch):
+    make = Fit.member
+    monkeypatch.setattr(Fit, "member", lambda fit, key, rows: fail() if len(rows) == 61 else make(fit, key, rows))
+    with bench.database.write() as db:
+        append(db, [Upload(bench.ids["light"], 0, rows_of(1), {})])
+    bench.refit()
+    eventually(lambda: bench.read(members.get, bench.ids["heavy"]).model_version == 2)
+    eventually(lambda: (record := bench.read(members.get, bench.ids["light"])).failure and record.flag)

@@ -2,6 +2,8 @@
 
 import time
 
+from sqlalchemy import Connection
+
 from fleetserver.jobs.work import Outcome, Work
 from fleetserver.models import Standing
 from fleetserver.storage import fleets, members, versions
@@ -17,12 +19,20 @@ def check(work: Work) -> Outcome:
         if (version := versions.current(db, fleet)) is None:
             return Outcome("the fleet has no model")
         for member_id in members.unchecked(db, fleet, MEMBERS):
-            served = work.models.serve(db, Standing(fleet, version, members.get(db, member_id)), busy=False)
-            changed_at = served.changes[-1].time.timestamp() if served.changes else None
-            found[member_id] = served.record.transitions, served.member.flag, changed_at
+            record = members.get(db, member_id)
+            found[member_id] = record.transitions, *_health(work, db, Standing(fleet, version, record))
             if time.monotonic() > stop:
                 break
     with work.database.write() as db:
         if fleets.get(db, fleet.id, lock=True).version == version.version:
             members.mark_checked(db, found)
     return Outcome(f"{len(found)} checked", version.version)
+
+
+def _health(work: Work, db: Connection, standing: Standing) -> tuple[str | None, float | None]:
+    """The member's flag, and the time of its latest change."""
+    try:
+        served = work.models.serve(db, standing, busy=False)
+    except (ArithmeticError, ValueError) as error:
+        return f"its model cannot be made: {error}", standing.record.changed_at
+    return served.member.flag, served.changes[-1].time.timestamp() if served.changes else None

@@ -1,5 +1,7 @@
 """Whether a new fit predicts recent rows clearly worse than the one in service."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from fleetmodel import Rows
@@ -39,8 +41,9 @@ def objection(database: Database, fleet: Fleet, since: float, new: Fit, old: Fit
 
 def _score(fit: Fit, key: str, own: Rows, count: int) -> Array:
     """For each signal, the width of the 95% interval plus 40 times the distance by which it misses."""
-    held = own[-count:]
-    found = fit.member(key, own[:-count]).predict(held.state, held.action, held.context, held.past)
+    kept, held = own[:-count], own[-count:]
+    shorter = replace(fit, rows=np.minimum(fit.rows, len(kept)))  # or the member would pass for a newcomer
+    found = shorter.member(key, kept).predict(held.state, held.action, held.context, held.past)
     error, angles = held.next_state - found.mean, [signal.angle for signal in fit.spec.state]
     error[:, angles] = (error[:, angles] + np.pi) % (2 * np.pi) - np.pi
     half_width = (found.high - found.low) / 2

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import FIRST_COMPLETED, Executor, Future, wait
 
 from sqlalchemy import Connection
 
@@ -12,12 +12,15 @@ from fleetmodel.planning import Policy, plan
 from fleetserver.jobs.work import Outcome, Work
 from fleetserver.jobs.workers import LOST_WORKER
 from fleetserver.logs import log
-from fleetserver.models import Served, Standing
+from fleetserver.models import Served, Standing, in_service
 from fleetserver.storage import fleets, members, policies, versions
 
 TURN_SECONDS = 10.0
 """After this long a fleet gives way to the others, and then falls due again."""
 NEIGHBOURS = 8
+
+Planned = tuple[int, bytes]
+"""The revision that was planned on, and the policy."""
 
 
 def plan_members(work: Work) -> Outcome:
@@ -27,13 +30,19 @@ def plan_members(work: Work) -> Outcome:
     """
     executor, slots = work.workers.open()
     began, planned, failed = time.monotonic(), 0, 0
-    running: dict[Future[Policy], Served] = {}
+    running: dict[Future[Planned], Standing] = {}
     while True:
         spent, fitting = (time.monotonic() - began) / TURN_SECONDS, work.fitting.is_set()
         work.advance(min(spent, 0.99))
         if spent < 1 and (free := (1 if fitting else slots) - len(running)) > 0:
-            for served, start in _neediest(work, free, [each.record.id for each in running.values()], fitting):
-                running[executor.submit(_plan, served.member, start, served.fleet.spec)] = served
+            with work.database.read() as db:
+                fleet = fleets.get(db, work.job.fleet_id)
+                besides = [standing.record.id for standing in running.values()]
+                for member_id in policies.neediest(db, fleet, free, besides, waiting=fitting):
+                    standing = Standing(
+                        fleet, in_service(fleet, versions.current(db, fleet)), members.get(db, member_id)
+                    )
+                    running[_submit(work, executor, db, standing)] = standing
         if not running and (spent >= 1 or not fitting):
             return Outcome(f"{planned} planned" + (f", {failed} failed" if failed else ""))
         if not running:
@@ -43,18 +52,20 @@ def plan_members(work: Work) -> Outcome:
             planned, failed = planned + good, failed + (not good)
 
 
-def _plan(member: Member, start: Policy | None, spec: FleetSpec) -> Policy:
-    return plan(member, start=start, spec=spec)
+def _submit(work: Work, executor: Executor, db: Connection, standing: Standing) -> Future[Planned]:
+    """A member whose model cannot be made fails like a plan, and holds up nobody else."""
+    try:
+        served = work.models.serve(db, standing, busy=False)
+        start = _start(work, db, served)
+    except (ArithmeticError, ValueError) as error:
+        future: Future[Planned] = Future()
+        future.set_exception(error)
+        return future
+    return executor.submit(_plan, served.member, start, standing.fleet.spec)
 
 
-def _neediest(work: Work, limit: int, besides: list[int], waiting: bool) -> list[tuple[Served, Policy | None]]:
-    with work.database.read() as db:
-        fleet = fleets.get(db, work.job.fleet_id)
-        if (version := versions.current(db, fleet)) is None:
-            return []
-        chosen = policies.neediest(db, fleet, limit, besides, waiting=waiting)
-        found = [work.models.serve(db, Standing(fleet, version, members.get(db, each)), busy=False) for each in chosen]
-        return [(served, _start(work, db, served)) for served in found]
+def _plan(member: Member, start: Policy | None, spec: FleetSpec) -> Planned:
+    return member.revision, plan(member, start=start, spec=spec).to_bytes()
 
 
 def _start(work: Work, db: Connection, served: Served) -> Policy | None:
@@ -67,18 +78,18 @@ def _start(work: Work, db: Connection, served: Served) -> Policy | None:
     return Policy.from_bytes(data, served.member.predictor) if data else None
 
 
-def _store(work: Work, served: Served, future: Future[Policy]) -> bool:
+def _store(work: Work, standing: Standing, future: Future[Planned]) -> bool:
     """A failed plan is noted with the member, whose last good policy stays in service."""
     outcome: bytes | str
     try:
-        outcome = future.result().to_bytes()
+        revision, outcome = future.result()
     except LOST_WORKER:
         raise
     except Exception as error:
-        outcome = str(error) or type(error).__name__
-        log("a plan has failed", logging.ERROR, error, fleet=served.fleet.name, member=served.record.name)
+        revision, outcome = 0, str(error) or type(error).__name__
+        log("a plan has failed", logging.ERROR, error, fleet=standing.fleet.name, member=standing.record.name)
     with work.database.write() as db:
-        fleet = fleets.get(db, served.fleet.id, lock=True)
-        if fleet.aim == served.fleet.aim and served.version.version >= fleet.purged_before:
-            policies.store(db, served.fleet, served.record.id, served.rows, served.member.revision, outcome)
+        fleet = fleets.get(db, standing.fleet.id, lock=True)
+        if fleet.aim == standing.fleet.aim and standing.version.version >= fleet.purged_before:
+            policies.store(db, standing.fleet, standing.record.id, standing.rows, revision, outcome)
     return isinstance(outcome, bytes)

@@ -108,13 +108,12 @@ class Runner:
     def _report_failure(self, work: Work, error: Exception) -> None:
         job, cause = work.job, str(error) or type(error).__name__
         passing = isinstance(error, (OSError, *LOST_WORKER))
-        log(f"a job has failed: {cause}", logging.ERROR, None if passing else error, job=job.id, kind=job.kind)
         work.ours = False
         with self._database.write() as db:
-            if passing and job.attempts < ATTEMPTS:
-                jobs.renew(db, job, 2 ** (job.attempts - 1) - 1, 0)
-            else:
-                jobs.fail(db, job, cause)
+            again = passing and job.attempts < ATTEMPTS
+            exists = jobs.renew(db, job, 2 ** (job.attempts - 1) - 1, 0) if again else jobs.fail(db, job, cause)
+        if exists:
+            log(f"a job has failed: {cause}", logging.ERROR, None if passing else error, job=job.id, kind=job.kind)
 
     def _renew_leases(self) -> None:
         while not self._stopping.wait(min(self._settings.lease / 3, 1.0)):

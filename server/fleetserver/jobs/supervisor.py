@@ -42,7 +42,7 @@ class Supervisor:
             stdin=subprocess.PIPE,
             bufsize=0,
             env=os.environ | ONE_THREAD,
-            start_new_session=True,  # Ctrl-C is for the API process, which then stops the runner in good order
+            process_group=0,  # Ctrl-C is for the API process, which then stops the runner in good order
         )
         assert runner.stdin
         settings = self._settings.model_dump(exclude={"admin_token", "metrics_token"})

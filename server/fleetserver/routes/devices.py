@@ -1,9 +1,9 @@
 """What a member, or the admin, can ask about that member."""
 
-import asyncio
 from typing import Any
 
 from fastapi import Response
+from fastapi.concurrency import run_in_threadpool
 
 from fleetclient import wire
 from fleetmodel import FleetSpec
@@ -65,4 +65,4 @@ async def get_members_spec(call: TheCall) -> Response:
 @router.get(MEMBER)
 async def get_member(call: TheCall) -> wire.MemberInfo:
     """The member's rows, model, policy and health."""
-    return await asyncio.to_thread(call.service.describe, call.caller.current.fleet.name, call.caller.name)
+    return await run_in_threadpool(call.service.describe, call.caller.current.fleet.name, call.caller.name)

@@ -82,10 +82,8 @@ def named(db: Connection, fleet: Fleet, name: str) -> MemberRecord:
 
 
 def sizes(db: Connection, fleet: Fleet, only: int | None = None) -> list[tuple[int, str, int]]:
-    """The id, name and row count of every member, or of `only` one."""
-    query = (
-        select(*members.c["id", "name", "transitions"]).where(members.c.fleet_id == fleet.id).order_by(members.c.name)
-    )
+    """The id, name and row count of every member, or of `only` one, oldest first."""
+    query = select(*members.c["id", "name", "transitions"]).where(members.c.fleet_id == fleet.id).order_by(members.c.id)
     found = db.execute(query if only is None else query.where(members.c.id == only))
     return [(member_id, name, count) for member_id, name, count in found]
 

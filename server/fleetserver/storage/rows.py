@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import Any
 
 import numpy as np
@@ -84,15 +84,26 @@ def counts(db: Connection, fleet: Fleet, since: float) -> dict[int, int]:
 
 def window(db: Connection, spec: FleetSpec, member_id: int, start: int, end: int) -> tuple[History, list[Acted | None]]:
     """The rows that remain at any positions from `start` to `end`, and who acted in each."""
-    own = chunks.c.member_id == member_id
-    opening = db.scalar(select(func.max(chunks.c.position)).where(own, chunks.c.position <= start)) or 0
-    query = select(*chunks.c["size", "data", "position", "late", "received_at", "acted"])
-    query = query.where(own, chunks.c.position >= opening, chunks.c.position < end).order_by(chunks.c.position)
-    found = db.execute(query).all()
-    acted = [each for size, *_, text in found for each in (_ACTED.validate_json(text) if text else [None] * size)]
-    whole = _history(spec, found)
-    wanted = slice(*np.searchsorted(whole.positions, [start, end]).tolist())
-    return whole[wanted], acted[wanted]
+    opening = select(func.max(chunks.c.position)).where(chunks.c.member_id == member_id, chunks.c.position <= start)
+    whole, _, acted = block(db, spec, [member_id], db.scalar(opening) or 0, end)
+    first, last = np.searchsorted(whole.positions, [start, end]).tolist()
+    return whole[first:last], [acted.get(index) for index in range(first, last)]
+
+
+def block(
+    db: Connection, spec: FleetSpec, member_ids: Sequence[int], start: int, end: int
+) -> tuple[History, Integers, dict[int, Acted]]:
+    """These members' chunks that begin from `start` to `end`: their rows, each one's member, and who acted in which."""
+    query = _OF_MANY.add_columns(chunks.c.acted).where(chunks.c.position >= start, chunks.c.position < end)
+    found: Sequence[Sequence[Any]] = db.execute(query, {"since": 0.0, "members": member_ids}).all()
+    sizes = [chunk[0] for chunk in found]
+    told = (
+        (first, _ACTED.validate_json(chunk[6]))
+        for first, chunk in zip(accumulate([0, *sizes]), found, strict=False)
+        if chunk[6]
+    )
+    acted = {index: each for first, own in told for index, each in enumerate(own, first) if each}
+    return _history(spec, found), np.repeat(np.array([chunk[5] for chunk in found], dtype=np.int64), sizes), acted
 
 
 def any_between(db: Connection, fleet: Fleet, start: float, end: float) -> bool:
