@@ -75,7 +75,8 @@ class Background:
                 result = task()
             except Exception as error:
                 if str(error) not in map(str, self._errors.values()) and not self._closing.is_set():
-                    log.warning("%s; will try again", error, exc_info=not isinstance(error, FleetError))
+                    unexpected = not isinstance(error, FleetError)
+                    log.warning("%s: %s; will try again", self._exchange.member, error, exc_info=unexpected)
                 self._errors[task.__name__] = error
                 return None, error
             self._errors[task.__name__] = None

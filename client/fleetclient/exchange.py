@@ -31,6 +31,7 @@ class Exchange:
 
     def __init__(self, transport: Transport, directory: Directory, enrolment_token: str | None) -> None:
         self.transport, self._directory, self._enrolment_token = transport, directory, enrolment_token
+        self.member = directory.identity.member
         self._batch_rows = BATCH_ROWS
         self._spec: FleetSpec | None = None
 
@@ -54,7 +55,7 @@ class Exchange:
             raise UnreachableError(f"{self.transport.url} did not answer for every row")
         queue.settle(run, {rejection.row: rejection.reason for rejection in receipt.rejected})
         if rejected := receipt.rejected:
-            log.warning("the server rejected %d rows, kept in Device.rejected: %s", len(rejected), rejected[0].reason)
+            log.warning("%s: %d more rows in Device.rejected: %s", self.member, len(rejected), rejected[0].reason)
         return max(waiting - len(run.records), 0)
 
     def send_all(self, deadline: float | None = None) -> None:

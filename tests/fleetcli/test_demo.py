@@ -9,6 +9,7 @@ import httpx
 import psutil
 
 from fleetclient import Admin
+from tests.fleetcli.running import failure
 from tests.fleetclient.conftest import eventually
 
 DEMO = [sys.executable, "-m", "fleetcli", "demo"]
@@ -43,3 +44,8 @@ def test_the_demo_ends_on_a_live_fleet_until_it_is_stopped(tmp_path):
         assert "Traceback" not in demo.stdout.read()
     assert demo.returncode == 0
     eventually(lambda: not any(child.is_running() and child.status() != psutil.STATUS_ZOMBIE for child in children))
+
+
+def test_the_device_install_names_the_extra_that_the_demo_needs(monkeypatch, capsys):
+    monkeypatch.setitem(sys.modules, "uvicorn", None)
+    assert 'The demo needs the "server" extra' in failure(capsys, "demo")

@@ -1,6 +1,7 @@
 """`fleetgp demo`: the whole story on one machine."""
 
 import argparse
+import importlib
 import os
 import sys
 import tempfile
@@ -39,10 +40,10 @@ def register(commands: Commands) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     from fleetmodel.extras import needs_extra
+    from fleetserver.process import ServerProcess
 
     with needs_extra("server", "The demo"):
-        from fleetserver.process import ServerProcess
-
+        importlib.import_module("uvicorn")
     if arguments.seed < 0:
         raise ValueError("--seed must be at least 0")
     for line in STORY.splitlines():
