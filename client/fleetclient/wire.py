@@ -45,7 +45,7 @@ Row = list[float] | dict[str, float]
 Signals = SkipValidation[list[Row] | Row | Any]
 Column = SkipValidation[list[float | None] | Any]
 Past = SkipValidation[list[list[Row | None]] | Any]
-Numbers = list[float] | list[list[float]]
+Numbers = Annotated[list[list[float]] | list[float], Field(union_mode="left_to_right")]
 
 
 def new_token() -> str:
