@@ -17,6 +17,9 @@ class Limits(NamedTuple):
     high: Array
     span: Array
 
+    def at(self, step: int) -> "Limits":
+        return Limits(self.low[step], self.high[step], self.span[step])
+
     def narrowed(self, variance: Array) -> "Limits":
         """With a margin of two standard deviations on either side, as far as there is room."""
         margin = np.fmin(2 * np.sqrt(variance), np.maximum(self.high - self.low, 0) / 2)
@@ -36,13 +39,22 @@ class Fence:
     """Each is (steps, state)."""
     effect: Array
     """(action, state): how the next state depends on the action."""
+    variance: Array
+    """(state,): that of the next state if the action stays as it was. It stands for all steps but the first."""
 
-    def correct(self, step: int, action: Array, reached: Array) -> None:
-        """Change (plans, action) and (plans, state) in place, as far as the actions' bounds allow."""
-        beyond = np.minimum(np.maximum(reached, self.limits.low[step]), self.limits.high[step]) - reached
+    @cached_property
+    def ahead(self) -> Limits:
+        return self.limits.narrowed(self.variance)
+
+    def correct(self, limits: Limits, action: Array, reached: Array) -> bool:
+        """Change (plans, action) and (plans, state) in place, as far as the actions allow. False if all is well."""
+        beyond = np.minimum(np.maximum(reached, limits.low), limits.high) - reached
+        if not beyond.any():
+            return False
         corrected = self.space.legal(action + beyond @ self._remedy)
         reached += (corrected - action) @ self.effect
         action[:] = corrected
+        return True
 
     @cached_property
     def _remedy(self) -> Array:

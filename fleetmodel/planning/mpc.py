@@ -10,14 +10,14 @@ from typing import Literal
 import numpy as np
 
 from fleetmodel.arrays import Array, Integers
-from fleetmodel.planning.scene import Plans, set_scene
+from fleetmodel.planning.scene import Plans, Scene, set_scene
 from fleetmodel.planning.task import Task
 from fleetmodel.spec import FleetSpec
 
 PLANS = 64
 GENTLE, STEADY = 16, 30
 ELITES = 8
-MOST_ROUNDS = 6
+MOST_ROUNDS = 4
 STEPS_PER_SECOND = 300
 """The steps imagined for each second of the plant's step, which keeps a decision to a few percent of it."""
 
@@ -40,10 +40,7 @@ class Lookahead:
 
     def _search(self, task: Task, row: Array, previous: Array, forecast: Array) -> tuple[Array, float]:
         scene = set_scene(task, row, previous, forecast, self.horizon)
-        plans, stakes = self._first_plans, 0.0
-        if task.change.any() and not scene.regulator:  # the gentle plans then carry on as before
-            held = np.nan_to_num((previous - task.actions.middle) / task.actions.reach)
-            plans = plans._replace(pushes=(plans.pushes + np.isinf(plans.radius)[:, None] * held).clip(-1, 1))
+        plans, stakes = _adapt(self._first_plans, scene), 0.0
         for remaining in reversed(range(self.rounds)):
             trial = scene.judge(scene.roll_out(plans), self.discount)
             stakes = stakes or _stakes(trial.worth)
@@ -90,6 +87,21 @@ def look_ahead(spec: FleetSpec, seed: int) -> Lookahead:
     may_end = spec.reward and spec.reward.kind == "measured"  # without a discount, a final prize could always wait
     discount = spec.control.discount or (0.98 if may_end else 1.0)
     return Lookahead(horizon, len(spec.state), len(spec.action), rounds, discount, seed)
+
+
+def _adapt(plans: Plans, scene: Scene) -> Plans:
+    """Add the plans that suit this decision, and that chance would seldom come up with."""
+    task, pushes, follows, radius = scene.task, plans.pushes.copy(), plans.follows.copy(), plans.radius.copy()
+    if task.change.any() and not scene.regulator:  # carry on as before
+        held = np.nan_to_num((scene.row[task.columns[1]] - task.actions.middle) / task.actions.reach)
+        pushes[:, :GENTLE] = (pushes[:, :GENTLE] + held).clip(-1, 1)
+    prices = task.prices(scene.contexts[:-1])
+    if np.ptp(prices) or not scene.regulator:  # hold a level while the price is low, and else one of the extremes
+        cheap = prices[:, None] <= prices.min() + np.ptp(prices) * np.resize([0.15, 0.35, 0.6], STEADY)
+        levels, extremes = np.linspace(-1, 1, STEADY), np.resize([-1, 1], STEADY)
+        pushes[:, -STEADY:] = np.where(cheap, levels, extremes)[:, :, None]
+        follows[-STEADY:], radius[-STEADY:] = -1, 0
+    return Plans(pushes, follows, radius)
 
 
 def _refine(plans: Plans, elites: Integers, noise: Array) -> Plans:

@@ -47,7 +47,7 @@ class Scene:
 
     def roll_out(self, plans: Plans) -> Array:
         """The model's inputs at every step of every plan, as (horizon + 1, plans, inputs)."""
-        task, regulator, fence = self.task, self.regulator, self.fence
+        task, regulator = self.task, self.regulator
         (state, action, context), width, space = task.columns, len(task.spec.signals), task.actions
         path = np.tile(self.row, (len(self.contexts), len(plans.radius), 1))
         path[:, :, context] = self.contexts[:, None]
@@ -63,12 +63,22 @@ class Scene:
                 near = offset**2 @ regulator.closeness < plans.radius
                 np.copyto(chosen, offset @ regulator.gain + corrections[step], where=near[:, None])
             now[:, action] = space.legal(chosen)
-            for _ in range(2 if fence and step == 0 else 1):  # the step that will be taken deserves a second look
-                then[:, state] = task.model.mean(now)
-                if fence:
-                    fence.correct(step, now[:, action], then[:, state])
+            self._step(step, now, then[:, state])
             then[:, action], then[:, width:] = now[:, action], now[:, :-width]
         return path
+
+    def _step(self, step: int, now: Array, reached: Array) -> None:
+        """Fill in the `reached` states, and correct the actions of `now` that would cross a limit."""
+        model, fence, action = self.task.model, self.fence, now[:, self.task.columns[1]]
+        if fence and step == 0:  # the step that will be taken gets each plan's own margin, and a second look
+            for _ in range(2):
+                reached[:], doubt, noise = model.moments(now)
+                if not fence.correct(fence.limits.at(0).narrowed(doubt + noise), action, reached):
+                    break
+        else:
+            reached[:] = model.mean(now)
+            if fence:
+                fence.correct(fence.ahead.at(step), action, reached)
 
     def judge(self, path: Array, discount: float) -> Trial:
         task, (steps, plans, width) = self.task, path[:-1].shape
@@ -81,7 +91,7 @@ class Scene:
         if self.regulator and task.spec.reward and task.spec.reward.kind == "quadratic":
             # Far from the goal a linear model says little, so what comes after the horizon counts for little too.
             worth -= np.fmin(weight[-1] * self.regulator.cost_to_go(path[-1]), np.abs(worth) / 4)
-        beyond = self.fence.limits.excess(path[1:, :, state].swapaxes(0, 1)) if self.fence else np.zeros(steps)
+        beyond = self.fence.ahead.excess(path[1:, :, state].swapaxes(0, 1)) if self.fence else np.zeros(steps)
         return Trial(path, weight, worth, np.vecdot(weight[:-1].T, beyond))
 
     def rank(self, trial: Trial, stakes: float, wanted: int) -> Integers:
@@ -111,8 +121,9 @@ def set_scene(task: Task, row: Array, previous: Array, forecast: Array, horizon:
 
 
 def _fence(task: Task, row: Array, contexts: Array) -> Fence:
-    space = task.actions
-    nudges = np.diag(space.reach)
-    mean, doubt, noise = task.model.moments(task.pair(row[None], space.middle + np.concatenate([nudges, -nudges])))
-    effect = np.nan_to_num((mean[: len(nudges)] - mean[len(nudges) :]) / (2 * space.reach[:, None]))
-    return Fence(space, task.limits(contexts).narrowed((doubt + noise).mean(axis=0)), effect)
+    space, previous = task.actions, row[task.columns[1]]
+    nudges, held = np.diag(space.reach), np.where(np.isnan(previous), space.middle, previous)
+    tried = np.vstack([space.middle + nudges, space.middle - nudges, held])
+    mean, doubt, noise = task.model.moments(task.pair(row[None], tried))
+    effect = np.nan_to_num((mean[: len(nudges)] - mean[len(nudges) : -1]) / (2 * space.reach[:, None]))
+    return Fence(space, task.limits(contexts), effect, doubt[-1] + noise[-1])

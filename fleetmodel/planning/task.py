@@ -125,6 +125,11 @@ class Task:
             cost += np.nan_to_num(action - previous) ** 2 @ self.change
         return -cost, never
 
+    def prices(self, contexts: Array) -> Array:
+        """The sum of the reward's linear weights in each of these `contexts`."""
+        linear = getattr(self.spec.reward, "linear", {})
+        return np.zeros(len(contexts)) + sum(self._read(price, contexts) for price in linear.values())
+
     def limits(self, contexts: Array) -> Limits:
         """Those of steps in these `contexts`, each as (n, state)."""
         low, high, span = np.full((3, len(contexts), len(self.spec.state)), np.inf)

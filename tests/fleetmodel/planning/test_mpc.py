@@ -67,3 +67,10 @@ def test_a_terminal_state_is_sought_or_shunned_by_its_reward():
         return plan(toy).act([0])[0]
 
     assert first_push(100) < 0 < first_push(-100)
+
+
+def test_a_store_is_filled_while_the_price_is_low():
+    aim, context = {"kind": "quadratic", "linear": {"push": "price"}}, [{"name": "price", "dynamics": False}]
+    policy = plan(slider(aim, context=context, control={"limits": {"x": [0, 1]}}))
+    assert policy.act([0], [1], forecast=[1] * 4 + [3]) == pytest.approx([1], abs=0.05)
+    assert policy.act([1], [3], forecast=[3] * 4 + [1]) == pytest.approx([-1], abs=0.05)
