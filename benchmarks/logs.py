@@ -79,6 +79,11 @@ def reading(folder: Path, options: argparse.Namespace) -> None:
         floor = fastest(lambda: getattr(pl, f"read_{kind}")(path, **dialect))  # noqa: B023
         ours = fastest(lambda: read_log(spec, path))  # noqa: B023
         results.append({"log": case, "polars_s": floor, "read_log_s": ours, "ratio": ours / floor})
+    (files := folder / "files").mkdir()
+    for (name,), own in plain.group_by("member"):
+        own.drop("member").write_csv(files / f"{name}.csv")
+    floor, ours = fastest(lambda: [*map(pl.read_csv, files.iterdir())], 2), fastest(lambda: read_log(spec, files), 2)
+    results.append({"log": "CSV, a file for each member", "polars_s": floor, "read_log_s": ours, "ratio": ours / floor})
     table(results, f"Reading {rows:,} rows")
 
 

@@ -6,6 +6,7 @@ import polars as pl
 
 SWITCHES = {"true": 1.0, "on": 1.0, "yes": 1.0, "false": 0.0, "off": 0.0, "no": 0.0}
 OTHER_MARK = {".": ",", ",": "."}
+WITH_UNIT = r"^[-+]?[\d.,' ]*\d ?([\p{L}°%]\D*[23]?)$"
 MAX_UNREADABLE_SHARE = 0.01
 
 
@@ -42,11 +43,17 @@ def read_numbers(columns: Mapping[str, pl.Series], decimal: str | None) -> dict[
     return numbers
 
 
-def read_names(column: pl.Series) -> pl.Series:
-    """Names without surrounding spaces, null where blank. A number 7.0 is the name 7."""
-    if column.dtype.is_float():
-        column = column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    column = column.cast(pl.String)
+def as_names(column: pl.Series) -> pl.Series:
+    """A number 7.0 is the name 7."""
+    return (
+        column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        if column.dtype.is_float()
+        else column.cast(pl.String)
+    )
+
+
+def clean_names(column: pl.Series) -> pl.Series:
+    """Names without surrounding spaces, null where blank."""
     given = column.filter(column.ne_missing(column.shift())).unique().drop_nulls()
     if len(damaged := given.filter(given.str.contains("\ufffd", literal=True))):
         raise ValueError(f"the name {damaged[0]!r:.40} is not UTF-8: give the encoding, such as --encoding cp1252")
@@ -72,6 +79,9 @@ def _is_text(column: pl.Series) -> bool:
 def _tidy(text: pl.Series) -> pl.Series:
     if text.str.contains(r"[^!-~]").any():
         text = text.str.normalize("NFKC").str.replace("−", "-", literal=True).str.strip_chars().str.strip_chars('"')
+    if text.head(200).str.contains(WITH_UNIT).any():  # as in 21.5 °C, if every number has that same unit
+        units = text.filter(text.str.contains(r"\d") & ~text.str.starts_with("#")).str.extract(WITH_UNIT).unique()
+        text = text.str.strip_suffix(units[0]).str.strip_chars_end() if len(units) == 1 else text
     return text
 
 

@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 MAX_PREAMBLE = 500
 UNIT = re.compile(r"\s*[\[(]([^\[(]*)[\])]\s*$")
@@ -52,9 +53,11 @@ def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> tuple
     return scores[line], Header.of(rows[line], units, line + 1 + bool(units))
 
 
+@lru_cache(4096)
 def key(name: str) -> str:
     return re.sub(r"[\s_]+", "_", unicodedata.normalize("NFKC", name).strip().removeprefix("# ").casefold())
 
 
+@lru_cache(4096)
 def bare_key(name: str) -> str:
     return key(UNIT.sub("", name[:256]))

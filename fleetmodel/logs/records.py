@@ -9,7 +9,7 @@ import polars as pl
 
 from fleetmodel.arrays import Array, Integers
 from fleetmodel.logs import times
-from fleetmodel.logs.cells import read_names, read_numbers
+from fleetmodel.logs.cells import as_names, clean_names, read_numbers
 from fleetmodel.logs.layout import Layout, Place, find_layout, wanted_names
 from fleetmodel.logs.tables import OVERFLOW, Table, blame, open_tables
 from fleetmodel.spec import FleetSpec
@@ -50,14 +50,18 @@ def read_records(spec: FleetSpec, source: Any) -> Records:
     if unknown := settings.columns.keys() - {*signals, *optional}:
         raise ValueError(f"a column is given for {min(unknown)!r}, but the signals are {', '.join(signals)}")
     tables, frames = [], []
+    units: dict[str, str] = {}
     for table in open_tables(source, settings, wanted_names(settings, signals)):
         with blame(table.title):
-            frames.append(read_table(table, find_layout(table, settings, signals, optional), settings))
+            layout = find_layout(table, settings, signals, optional)
+            _check_units(table, layout, settings, units)
+            frames.append(read_table(table, layout, settings))
         tables.append(table)
     if not tables:
         raise ValueError("no log was given")
     with blame(tables[0].title if len(tables) == 1 else "the logs"):
         frame = with_dates(pl.concat(frames, how="diagonal_relaxed"), settings)
+        frame = frame.with_columns(clean_names(frame[name]) for name in ("member", "episode") if frame[name].count())
     values = {name: frame[f"={name}"].to_numpy() for name in signals + optional if f"={name}" in frame}
     firsts = accumulate(map(len, frames), initial=0)
     records = Records(
@@ -77,6 +81,17 @@ def read_records(spec: FleetSpec, source: Any) -> Records:
         records.skip(reason, left.filter(fault)["index"].to_numpy())
         left = left.filter(~fault)
     return records
+
+
+def _check_units(table: Table, layout: Layout, settings: LogSettings, earlier: dict[str, str]) -> None:
+    """Columns are found whatever unit they state, so files in °C and in °F must not be joined unasked."""
+    for name, place in layout.values.items():
+        unit = table.header.units[place] if isinstance(place, int) and name not in settings.columns else ""
+        if unit and earlier.setdefault(name, unit) != unit:
+            raise ValueError(
+                f"{name} is in {unit} here, but in {earlier[name]} in an earlier file. Convert one of them or, "
+                f"if these are the same unit, give --column '{name}={name}'"
+            )
 
 
 def read_table(table: Table, layout: Layout, settings: LogSettings) -> pl.DataFrame:
@@ -116,8 +131,8 @@ def read_table(table: Table, layout: Layout, settings: LogSettings) -> pl.DataFr
         raw[OVERFLOW].str.strip_chars().fill_null("") != "" if OVERFLOW in raw and raw[OVERFLOW].count() else False
     )
     return raw.select(
-        member=read_names(column(layout.member)),
-        episode=pl.lit(None) if layout.episode is None else read_names(column(layout.episode)),
+        member=as_names(column(layout.member)),
+        episode=pl.lit(None) if layout.episode is None else as_names(column(layout.episode)),
         time=time[0] if len(time) == 1 else time[0].cast(pl.String) + " " + time[1].cast(pl.String),
         empty=is_blank if time[0].null_count() else False,
         overflow=overflow,

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import logging
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -18,10 +19,12 @@ from fleetmodel.logs.header import MAX_PREAMBLE, Header, find_header
 from fleetmodel.spec.log import LogSettings
 
 WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
-JSON_LINES = {".jsonl", ".ndjson"}
-SUFFIXES = {".csv", ".tsv", ".parquet", *WORKBOOKS, *JSON_LINES}
+JSON_LINES = {".jsonl", ".ndjson", ".json"}
+SUFFIXES = {".csv", ".tsv", ".parquet", *WORKBOOKS, *JSON_LINES} - {".json"}  # in a folder, that is likely the spec
 HEAD_BYTES = 1 << 18
 OVERFLOW = "overflow"
+
+logging.getLogger("fastexcel.types.dtype").setLevel(logging.ERROR)  # it warns of every empty column
 
 
 @dataclass(frozen=True)

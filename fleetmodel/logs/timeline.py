@@ -67,6 +67,7 @@ def put_in_order(records: Records) -> Timeline:
     row = placed[np.repeat(first[runs] - ends + sizes, sizes) + np.arange(len(placed))]
     bounds = np.concatenate([[0], ends[series["run"].list.len().cum_sum().to_numpy() - 1]])
     line = Timeline(row, records.time[row], records.values, bounds, series["member"].to_list())
+    _refuse_misspelled(line)
     backwards = line.intervals < 0
     if not backwards.any():
         return line
@@ -101,6 +102,22 @@ def without_repeats(records: Records, line: Timeline) -> Timeline:
     records.skip("it repeats another row", dropped[~clash])
     records.skip("a later row has the same time and other values", dropped[clash])
     return line.keep(line.intervals != 0)
+
+
+def _refuse_misspelled(line: Timeline) -> None:
+    """Pump-1 and pump-1 are two machines if they were ever logged at the same time. Otherwise nobody can tell."""
+    names = pl.DataFrame({"name": line.members}).with_row_index("series")
+    folded = pl.col("name").str.normalize("NFKC").str.to_lowercase().str.strip_suffix(".").alias("folded")
+    alike = names.group_by(folded).agg("name", "series").filter(pl.col("name").list.n_unique() > 1)
+    for _, spellings, series in alike.rows():
+        times: dict[str, set[float]] = {name: set() for name in spellings}
+        for name, index in zip(spellings, series, strict=True):
+            times[name].update(line.time[line.bounds[index] : line.bounds[index + 1]].tolist())
+        if len(set().union(*times.values())) == sum(map(len, times.values())):
+            first, second, *_ = times
+            raise ValueError(
+                f"{first!r} and {second!r} may be one member: spell them alike, or rename one if they are two"
+            )
 
 
 def _refuse_interleaved(records: Records, line: Timeline, stretch: Integers) -> None:

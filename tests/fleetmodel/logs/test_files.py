@@ -41,6 +41,7 @@ SAVED = {
     "units in the header": text(header=["Device ID", "Timestamp", "Temp (°C)", "HEAT [kW]"]),
     "a header cell of two lines": text(header=["member", "time", '"Temp\n(°C)"', "heat"]),
     "a remark of two lines": text([['"cold,\nreally"', *row] for row in ROWS], ["remark", *HEADER]),
+    "units in the cells": text([[*row[:2], f"{row[2]} °C", f"{row[3]}m³"] for row in ROWS]),
     "trailing separators": text().replace("\n", ",\n").replace(",\n", "\n", 1),
     "empty rows and a total": text([*ROWS[:3], [""], ["  "], *ROWS[3:], ["Total", "", 1.0, 2.0], [""] * 4]),
     "two exports pasted together": text(ROWS[:8]) + text(ROWS[4:]),
@@ -112,8 +113,10 @@ def test_a_message_names_the_option_that_reads_the_file(tmp_path, content, messa
         (text(header=["member", "time", "temp", "temp"]), "both called 'temp'"),
         ("time,temp1,heat1,temp2,heat2\n0,1,2,3,4\n", r"columns for each machine \(temp1, temp2\).*one row for each"),
         (text([[*row[:2], "", row[3]] for row in ROWS]), "12 rows are skipped because temp is blank"),
+        (text(number=lambda number: f"{number} {'MW' if number < 0 else 'kW'}"), "not plain numbers"),
+        (text().replace("Süd", "süd", 1), "'.üd 1' and '.üd 1' may be one member"),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_what_cannot_be_read_is_refused(tmp_path, content, message):
     with pytest.raises(ValueError, match=message):
@@ -125,6 +128,18 @@ def test_a_row_with_a_cell_too_many_is_not_read_askew(tmp_path):
     assert skipped(log) == {"it has more cells than the header": 1}
     assert log.summary.skipped[0].first.endswith("log.csv, row 7")
     assert log.summary.transitions == 9
+
+
+def test_names_that_differ_in_case_are_two_members_if_they_run_together(tmp_path):
+    assert list(read(tmp_path, text().replace("007", "süd 1")).rows) == ["Süd 1", "süd 1"]
+
+
+def test_files_in_different_units_are_not_joined_unasked(tmp_path):
+    for name, unit in ("a", "°C"), ("b", "degC"):
+        (tmp_path / f"{name}.csv").write_text(f"time,temp [{unit}],heat\n0,1,0\n1,2,0\n", encoding="utf-8")
+    with pytest.raises(ValueError, match="temp is in degC here, but in °C"):
+        read_log(spec(), tmp_path)
+    assert len(read_log(spec(columns={"temp": "temp"}), tmp_path).rows) == 2
 
 
 def test_local_times(tmp_path):
