@@ -51,7 +51,7 @@ def garbage(fleet):
 def outliers(fleet):
     """3% of every teacher's rows are off by about the spread of the change."""
     rng, spoilt = np.random.default_rng(fleet.seed), dict(fleet.rows)
-    for name in fleet.rows.keys() - fleet.newcomers:
+    for name in sorted(fleet.rows.keys() - fleet.newcomers):
         spoilt[name] = rows = Rows(fleet.spec, fleet.rows[name].values.copy())
         rows.next_state[rng.permutation(len(rows))[:3]] += fleet.plants[name].spread * rng.standard_normal((3, 2))
     model, clean = FleetModel.fit(fleet.spec, spoilt), FleetModel.fit(fleet.spec, fleet.rows)

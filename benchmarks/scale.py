@@ -37,7 +37,7 @@ def measure(teachers, count, seed):
 
 
 def refits(seed):
-    """On 20 pendulums: an update's error over a refit's, a cold fit's time over a warm one's, and their errors' ratio."""
+    """An update's error over a refit's, a cold fit's time over a warm one's, and the ratio of their errors."""
     fleet = drawn(Pendulum, seed)
     model = FleetModel.fit(fleet.spec, {name: rows for name, rows in fleet.rows.items() if name not in fleet.newcomers})
     for name in fleet.newcomers:

@@ -86,7 +86,7 @@ class Factors:
         """The posterior given the `combine`d messages, and its term (bᵀ A⁻¹ b - log|A|) / 2 of the evidence."""
         rank, size = total.shift.shape
         precision = total.precision.transpose(0, 2, 1, 3).copy().reshape(rank * size, rank * size)
-        root = whitener(plus_diagonal(precision, 1))
+        root = whitener(plus_diagonal(precision, 1 + 1e-12 * precision.diagonal()))
         white = root @ total.shift.ravel()
         covariance = (root.T @ root).reshape(rank, size, rank, size).transpose(0, 2, 1, 3).copy()
         return cls((white @ root).reshape(rank, size), covariance), white @ white / 2 + np.log(root.diagonal()).sum()

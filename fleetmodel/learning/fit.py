@@ -110,7 +110,7 @@ class Fit:
 
     def positions(self) -> Array:
         """(members, 2): a map on which members that are alike lie close together."""
-        return layout(self.traits, len(self.spec.state))
+        return layout(self.traits, self.knowledge.sharing, len(self.spec.state))
 
     @cached_property
     def _knowledge(self) -> Knowledge:

@@ -17,6 +17,7 @@ from fleetmodel.learning.study import study
 from fleetmodel.learning.survey import Profile, Surveyor
 from fleetmodel.learning.table import Encoded
 from fleetmodel.learning.tasks import stream, workers
+from fleetmodel.prediction.encoding import Encoding
 from fleetmodel.spec import FleetSpec, MemberSettings
 from fleetmodel.transitions import Rows
 
@@ -91,7 +92,7 @@ class _Fitting:
 
     def _tune(self, spec: FleetSpec, sample: Mapping[str, Excerpt], warm: Fit | None) -> tuple[Surveyor, Pedigree]:
         """Tune on the sample and survey its members. If that reveals faults or changes, do both once more."""
-        encoding = find_encoding(spec, [excerpt.rows for excerpt in sample.values()])
+        encoding = _sound_encoding(spec, [excerpt.rows for excerpt in sample.values()])
         pedigree = Pedigree(len(sample), sum(len(excerpt.rows) for excerpt in sample.values()), 0)
         verdicts = {name: _verdict(warm.remark(name) if warm else Remark(name)) for name in sample}
         if warm and still_suits(warm.knowledge.encoding, encoding) and _alike(warm.pedigree, pedigree):
@@ -141,6 +142,15 @@ class _Fitting:
             for name, shard in zip(names, shards(self.spec, self.source, names, 1), strict=True)
         )
         return {name: solo for name, solo in zip(names, stream(self.executor, _solo, calls), strict=True) if solo}
+
+
+def _sound_encoding(spec: FleetSpec, members: Sequence[Rows]) -> Encoding:
+    """The encoding of those members whose readings are within reach."""
+    encoding = find_encoding(spec, members)
+    encoded = [Encoded.of(encoding, rows) for rows in members]
+    reach = reach_of(encoded)
+    sound = [rows for rows, own in zip(members, encoded, strict=True) if not out_of_reach(encoding, reach, own)]
+    return find_encoding(spec, sound) if 0 < len(sound) < len(members) else encoding
 
 
 def _solo(fleet: Knowledge, name: str, rows: Rows, settings: MemberSettings, seed: int) -> Fit | None:

@@ -18,6 +18,7 @@ from fleetmodel.learning.table import Table
 from fleetmodel.learning.trial import Guess, Trial
 
 MOST_DIMENSIONS, MOST_RANK, ROUNDS = 4, 10, 4
+SHARPEST = 0.01
 
 
 def embed(
@@ -25,7 +26,7 @@ def embed(
 ) -> tuple[Sharing, list[Guess | None], Normal]:
     """The latent sharing in `size` dimensions, the guesses under it, and the members' positions."""
     trials = {output: Trial(tables[output], guess) for output, guess in enumerate(guesses) if guess}
-    positions = _first_positions(list(trials.values()), size)
+    positions, relevance = _first_positions(list(trials.values()), size)
     size = positions.mean.shape[1]
     prior = Normal(np.zeros(size), np.eye(size))
     embeddings = [Embedding.of(np.ones(size), 1.0, 0) for _ in tables]
@@ -39,7 +40,7 @@ def embed(
             loadings = Normal.stack([embedding.at(positions[member]) for member in np.flatnonzero(present)])
             trials[output] = trial = Trial(
                 trial.table,
-                replace(next_variances(trial, pooled=not trial.guess.private.any()), loadings=loadings),
+                replace(next_variances(trial), loadings=loadings),
                 trial,
             )
             precision, shift = trial.evidence.factors.on_loadings(trial.evidence.messages)
@@ -47,7 +48,9 @@ def embed(
             growth = np.clip(demand / max(freedom, 1e-9), 0.1, 10) ** 0.5 if remaining else 1.0
             embeddings[output] = replace(embedding, projection=growth * embedding.projection)
             messages[output].precision[present], messages[output].shift[present] = precision / growth**2, shift / growth
-        sharing = Sharing(Place(tuple(embedding.at(prior) for embedding in embeddings), prior), tuple(embeddings))
+        sharing = Sharing(
+            Place(tuple(embedding.at(prior) for embedding in embeddings), prior), tuple(embeddings), relevance
+        )
         if remaining:
             positions = _next_positions(sharing, messages, positions)
     return sharing, [trials[output].guess if output in trials else None for output in range(len(tables))], positions
@@ -65,26 +68,27 @@ def _next_positions(sharing: Sharing, messages: Sequence[Message], positions: No
     return stacked
 
 
-def _first_positions(trials: Sequence[Trial], size: int | None) -> Normal:
-    """The principal components of the members' coregional fits, as many as stand out of the noise."""
-    count, parts, doubts = len(trials[0].table.present), [], []
+def _first_positions(trials: Sequence[Trial], size: int | None) -> tuple[Normal, Array]:
+    """The principal components of the members' coregional fits, as many as stand out of the noise, and their sizes."""
+    count, parts, noises = len(trials[0].table.present), [], []
     for trial in trials:
-        shapes = trial.features @ trial.evidence.factors.mean.T
-        metric = power(shapes.T @ shapes / len(shapes) / np.median(trial.guess.noise), 0.5)
-        loadings = trial.guess.loadings.mapped(metric)
-        part, doubt = np.zeros((count, len(metric))), np.zeros((count, len(metric), len(metric)))
-        part[trial.table.present], doubt[trial.table.present] = (
-            loadings.mean - loadings.mean.mean(axis=0),
-            loadings.covariance,
-        )
+        # A nearly exact output must not drown the others, so none counts as more exact than `SHARPEST`.
+        noise, shapes = np.median(trial.guess.noise), trial.features @ trial.evidence.factors.mean.T
+        loadings = trial.guess.loadings.mapped(power(shapes.T @ shapes / len(shapes) / (noise + SHARPEST), 0.5))
+        part = Normal(np.zeros((count, shapes.shape[1])), np.zeros((count, shapes.shape[1], shapes.shape[1])))
+        part.mean[trial.table.present] = loadings.mean - loadings.mean.mean(axis=0)
+        part.covariance[trial.table.present] = loadings.covariance
         parts.append(part)
-        doubts.append(doubt)
-    _, values, axes = np.linalg.svd(np.hstack(parts) / count**0.5, full_matrices=False)
-    size = min(size or np.clip((values > 0.3).sum(), 1, MOST_DIMENSIONS), len(values))
-    axes = axes[:size] * np.sign(axes[np.arange(size), np.abs(axes[:size]).argmax(axis=1)])[:, None]
-    blocks = np.hsplit(axes / np.maximum(values[:size, None], 0.1), np.cumsum([part.shape[1] for part in parts])[:-1])
-    mapped = [Normal(part, doubt).mapped(block) for part, doubt, block in zip(parts, doubts, blocks, strict=True)]
-    return Normal(np.sum([part.mean for part in mapped], axis=0), np.sum([part.covariance for part in mapped], axis=0))
+        noises += [noise / (noise + SHARPEST)] * shapes.shape[1]
+    _, values, axes = np.linalg.svd(np.hstack([part.mean for part in parts]) / count**0.5, full_matrices=False)
+    clear = values**2 * (axes**2 @ np.reciprocal(noises)) > 0.1
+    vouched = (np.minimum(trials[0].table.counts / 100, 1).sum() - 1) // 3  # any few members differ in some way
+    size = min(size or max(int(min(clear.sum(), vouched, MOST_DIMENSIONS)), 1), len(values))
+    axes, values = axes[:size], np.maximum(values[:size], 0.01)
+    axes = axes * (np.sign(axes[np.arange(size), np.abs(axes).argmax(axis=1)]) / values)[:, None]
+    mapped = list(map(Normal.mapped, parts, np.hsplit(axes, np.cumsum([part.mean.shape[1] for part in parts])[:-1])))
+    covariance = np.sum([part.covariance for part in mapped], axis=0) + 1e-6 * np.eye(size)
+    return Normal(np.sum([part.mean for part in mapped], axis=0), covariance), values / values[0]
 
 
 def _first_embedding(trial: Trial, positions: Array) -> Embedding:

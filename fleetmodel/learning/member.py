@@ -53,10 +53,8 @@ class Member:
 
     @property
     def latent(self) -> Latent:
-        place = self.followed.now.place
-        parts = [place.position] if place.position else place.loadings[: len(self.spec.state)]
-        variances = np.concatenate([part.covariance.diagonal() for part in parts])
-        return Latent(np.concatenate([part.mean for part in parts]), np.sqrt(np.maximum(variances, 0)))
+        shown = self.outset.sharing.shown(self.followed.now.place, len(self.spec.state))
+        return Latent(shown.mean, np.sqrt(np.maximum(shown.covariance.diagonal(), 0)))
 
     @cached_property
     def predictor(self) -> Predictor:

@@ -11,7 +11,6 @@ from fleetmodel.learning.trial import Guess, Trial
 from fleetmodel.learning.variances import (
     LEAST_NOISE,
     LEAST_PRIVATE,
-    NOISE_SPREAD,
     PRIVATE_SPREAD,
     Habit,
     Misses,
@@ -24,15 +23,15 @@ USUAL_NOISE = 0.01
 IDLE = 0.1
 
 
-def next_variances(trial: Trial, pooled: bool) -> Guess:
+def next_variances(trial: Trial) -> Guess:
     """The trial's guess, with new variances for its members and rows."""
     guess, table, misses = trial.guess, trial.table, trial.misses
     noise = table.by_row(guess.noise)
     surplus, pull = trial.texture.judge(misses, noise)
     demand, freedom = table.by_member(pull.demand), table.by_member(pull.freedom)
-    levels = _pulled(table, guess.noise, Pull(demand, freedom), 0 if pooled else NOISE_SPREAD, guess.burstiness)
+    levels = _pulled(table, guess.noise, Pull(demand, freedom), guess.noise_spread, guess.burstiness)
     guess = replace(guess, noise=np.maximum(levels, LEAST_NOISE), surplus=surplus)
-    if not pooled:
+    if guess.private.any():
         own = trial.evidence.by_private()
         private = Habit(typical(guess.private, table.counts), PRIVATE_SPREAD).pulled(guess.private, own)
         if own.demand.sum() < IDLE * own.freedom.sum():  # the members agree so well that no private part is needed

@@ -63,7 +63,7 @@ def pattern_of(trial: Trial, moves: int, pooled: bool) -> Pattern:
         errors,
         trial.evidence.factors,
         Habit(private * free, PRIVATE_SPREAD * free),
-        Habit(typical(guess.noise, counts), NOISE_SPREAD * free),
+        Habit(typical(guess.noise, counts), guess.noise_spread),
     )
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from fleetmodel.arrays import Array
 from fleetmodel.learning.knowledge import Traits
+from fleetmodel.learning.sharing import Sharing
 
 
 def directions(members: Traits, signals: int) -> list[Array]:
@@ -23,10 +24,10 @@ def correlation(members: Traits, signals: int) -> Array:
     return result
 
 
-def layout(members: Traits, signals: int) -> Array:
+def layout(members: Traits, sharing: Sharing, signals: int) -> Array:
     """(members, 2): the first two latent dimensions, or the two main axes of the loadings."""
     if members.place.position:
-        points = members.place.position.mean
+        points = sharing.shown(members.place, signals).mean
     else:
         points = np.hstack(
             [part.mean / (np.linalg.norm(part.mean) + 1e-300) for part in members.place.loadings[:signals]]

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from scipy.linalg import block_diag
 
 from fleetmodel.arrays import Array
 from fleetmodel.learning.evidence import Message, Normal
@@ -67,6 +68,15 @@ class Sharing:
 
     origin: Place
     embeddings: tuple[Embedding, ...] = ()
+    relevance: Array | None = None
+    """How much the members' dynamics differ along each latent dimension, as a share of the first."""
+
+    def shown(self, place: Place, signals: int) -> Normal:
+        """Where a place lies for users: w scaled by relevance, so that nearer is more alike, or else the loadings."""
+        if place.position and self.relevance is not None:
+            return place.position.mapped(np.diag(self.relevance))
+        parts = place.loadings[:signals]
+        return Normal(np.concatenate([part.mean for part in parts]), block_diag(*(part.covariance for part in parts)))
 
     def infer(self, prior: Place, messages: Sequence[Message], near: Place | None = None) -> Place:
         """The place after `messages` about each output's loadings. A latent position is sought from `near` on."""

@@ -47,9 +47,8 @@ def study(
         if warm and earlier and warm.knowledge.patterns[output].errors.covered < 1:
             variances = earlier.private[table.present, output], earlier.noise[table.present, output]
             start = Start(warm.knowledge.patterns[output], warm.knowledge.sharing.origin.loadings[output], *variances)
-        # The jumps of a reward, and the end of an episode, are never outliers.
-        own = settings if output < len(encoding.spec.state) else settings.model_copy(update={"noise": "gaussian"})
-        tuned.append(submit(executor, tune, table, own, seed, start) if len(table.y) else None)
+        reward = output >= len(encoding.spec.state)
+        tuned.append(submit(executor, tune, table, settings, reward, seed, start) if len(table.y) else None)
     guesses = [future and future.result() for future in tuned]
 
     positions = None

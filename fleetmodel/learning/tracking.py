@@ -18,6 +18,8 @@ from fleetmodel.prediction.curves import Curve
 from fleetmodel.prediction.errors import Errors, swings, unseen
 
 PIECE = 4096
+ODD = 4.0
+"""A newcomer whose median row misses by so many times the expected variance is unlike the fleet."""
 SETTLED = Habit(0.0, 0.0)
 
 
@@ -80,11 +82,14 @@ def absorb(track: Track, loadings: Normal, rows: Column) -> Absorbed:
         misses = Misses(beta / diagonal, np.maximum(1 / diagonal - variances, 0))
         if not turn:
             surprise, expected = white, misses.doubt + noise * texture.shape + texture.extra
-        surplus, pull = texture.judge(misses, noise, texture.level(misses, noise))
+        level = texture.level(misses, noise)
+        surplus, pull = texture.judge(misses, noise, level)
         demand, freedom = (part.sum() / errors.burstiness for part in pull)
         noise = max(float(track.noise.pulled(noise, Pull(demand, freedom))), LEAST_NOISE)
         growth = np.abs(np.log((texture.usual(noise) + surplus) / variances)).max()
-        if track.open.spread:
+        if track.open.spread and not turn and level > ODD:  # from the fleet's α it could not find its own
+            private, growth = max(private, float(np.median(misses.error**2) / own.diagonal().mean())) * 10, np.inf
+        elif track.open.spread:
             earlier, pull = private, Pull(private * (beta @ own @ beta), private * np.vdot(root @ own, root))
             private = float(track.open.pulled(private, pull))
             growth = max(growth, abs(np.log(private / earlier)))

@@ -20,6 +20,8 @@ class Guess:
     robust: bool
     shape: Array
     burstiness: float
+    noise_spread: float
+    """How much log σ² may differ between members."""
     private: Array
     """By member, like `noise` and `loadings`."""
     noise: Array

@@ -19,14 +19,16 @@ from fleetmodel.learning.pattern import Pattern
 from fleetmodel.learning.support import annealed, candidates, greedy
 from fleetmodel.learning.table import Table
 from fleetmodel.learning.trial import Guess, Trial
-from fleetmodel.learning.variances import OUTLIER, typical
+from fleetmodel.learning.variances import NOISE_SPREAD, OUTLIER, typical
 from fleetmodel.prediction.basis import Kernel, unlift
 from fleetmodel.spec import ModelSettings
 
 SEPARATE = (48, 5)
 JOINT = ((88, 6), (128, 4))
-WARM = (128, 2)
+WARM = (128, 1)
 """The most support points of a stage, and its rounds."""
+SHRINK = 0.002
+"""What is left of α when the factors first take over. With more, it would keep differences that they should hold."""
 
 
 class Start(NamedTuple):
@@ -38,8 +40,9 @@ class Start(NamedTuple):
     noise: Array
 
 
-def tune(table: Table, settings: ModelSettings, seed: int, start: Start | None = None) -> Guess:
-    tuner = _Tuner(table, settings, seed)
+def tune(table: Table, settings: ModelSettings, reward: bool, seed: int, start: Start | None) -> Guess:
+    """The jumps of a `reward` output, or of `done`, are its point: never outliers, and never one member's noise."""
+    tuner = _Tuner(table, settings, reward, seed)
     if start:
         with suppress(np.linalg.LinAlgError):  # the earlier fit does not suit these rows at all
             return tuner.warm(start)
@@ -47,7 +50,9 @@ def tune(table: Table, settings: ModelSettings, seed: int, start: Start | None =
 
 
 class _Tuner:
-    def __init__(self, table: Table, settings: ModelSettings, seed: int) -> None:
+    def __init__(self, table: Table, settings: ModelSettings, reward: bool, seed: int) -> None:
+        self.robust = settings.noise == "student" and not reward
+        self.noise_spread = 0.0 if reward or settings.sharing == "pooled" else NOISE_SPREAD
         self.table, self.settings, self.rng = table, settings, np.random.default_rng(seed)
         self.rank = settings.rank if settings.sharing == "coregional" else None
         # Of a lone member's dynamics, nothing can be called private. They are the best guess at the next one's.
@@ -60,7 +65,7 @@ class _Tuner:
         if self.settings.sharing != "none" and not self.pooled:
             loadings = first_loadings(trial, self.rank)
             trial = Trial(
-                self.table, replace(trial.guess, loadings=loadings, private=trial.guess.private * 0.02), trial
+                self.table, replace(trial.guess, loadings=loadings, private=trial.guess.private * SHRINK), trial
             )
         climber = Climber(trial)
         for stage in JOINT:
@@ -79,7 +84,7 @@ class _Tuner:
         return self.stage(self.sweep(Trial(self.table, replace(guess, loadings=loadings), trial)), *WARM).guess
 
     def first_guess(self) -> Guess:
-        table, count, robust = self.table, len(self.table.counts), self.settings.noise == "student"
+        table, count, robust = self.table, len(self.table.counts), self.robust
         kernel = usual_kernel(self.u.shape[1], plain=self.settings.kernel == "se")
         sizes = np.clip([np.median(table.y[span] ** 2) for span in table.spans], 1, 1e4)
         return Guess(
@@ -88,8 +93,9 @@ class _Tuner:
             robust,
             flat_shape(table),
             burstiness=1.0,
+            noise_spread=self.noise_spread,
             private=np.zeros(count) if self.pooled else sizes,
-            noise=np.full(count, 0.1) if self.pooled else 0.1 * sizes,
+            noise=0.1 * sizes if self.noise_spread else np.full(count, 0.1),
             loadings=Normal(np.ones((count, 1)), np.zeros((count, 1, 1))) if self.pooled else _none(count),
             surplus=robust * np.maximum(table.y**2 / OUTLIER - 10 * table.by_row(sizes), 0),
         )
@@ -109,7 +115,7 @@ class _Tuner:
         return trial
 
     def sweep(self, trial: Trial) -> Guess:
-        guess = next_variances(trial, self.pooled)
+        guess = next_variances(trial)
         if self.pooled or not guess.loadings.mean.size:
             return guess
         return replace(guess, loadings=next_loadings(trial.evidence, prune=self.rank is None))

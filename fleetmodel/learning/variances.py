@@ -12,7 +12,6 @@ LEAST_NOISE, LEAST_PRIVATE = 1e-6, 1e-16
 PRIVATE_SPREAD, NOISE_SPREAD = 0.7, 0.5
 OUTLIER = 16.0
 """A row is an outlier from this squared error on, in units of the variance expected of it."""
-CAP = 100.0
 MOST_LEVERAGE = 0.98
 
 
@@ -30,7 +29,7 @@ class Habit:
         demand, freedom = np.maximum(pull.demand, 1e-12), np.maximum(pull.freedom, 1e-12)
         gap, offset = np.log(demand / freedom) + 1e-12, np.log(value / self.centre)
         by_data, by_prior = freedom * np.expm1(gap) / (2 * gap), 5 / (4 * self.spread**2 + offset**2)
-        return np.asarray(value * np.exp(np.maximum((by_data * gap - by_prior * offset) / (by_data + by_prior), -3)))
+        return np.asarray(value * np.exp(np.clip((by_data * gap - by_prior * offset) / (by_data + by_prior), -3, 10)))
 
     def after(self, value: float, rows: float) -> "Habit":
         """The prior for later rows, once so many have led to `value`. It never becomes too sure to follow a drift."""
@@ -69,7 +68,7 @@ class Texture(NamedTuple):
         if not self.robust:
             return np.zeros_like(expected), Pull(share * squared, share)
         surplus = expected * np.maximum(squared / (OUTLIER * level) - 1, 0)
-        return surplus, Pull(share * np.minimum(squared, CAP * level), share)
+        return surplus, Pull(share * np.minimum(squared, OUTLIER * level), share)
 
     def level(self, misses: Misses, noise: float) -> float:
         """How much worse than expected the median row is, at least 1. When most rows miss, they are no outliers."""

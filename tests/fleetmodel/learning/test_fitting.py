@@ -1,0 +1,162 @@
+"""Whole fits: exactness, what is learned, and where the work may run."""
+
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+
+import numpy as np
+import pytest
+
+from fleetmodel import FleetModel, Rows, Transitions
+from fleetmodel.learning import Fit, InMemory, fit_fleet, sample
+from fleetmodel.prediction.basis import unlift
+from tests.fleetmodel.fleets import GAINS, SPEC, coverage, error, predicted, sled_rows, sleds, spec_with
+from tests.fleetmodel.learning.dense import DenseGP
+
+
+@pytest.mark.parametrize("sharing", ["none", "pooled"])
+def test_a_fitted_baseline_predicts_as_the_dense_process_with_its_hyperparameters(sharing):
+    data = {name: sled_rows(gain, 25, noise=0.1) for name, gain in list(GAINS.items())[:3]}
+    model = FleetModel.fit(spec_with(sharing=sharing, kernel="se", noise="gaussian", support=200), data)
+    encoding, (pattern,), traits = (
+        model.version.knowledge.encoding,
+        model.version.knowledge.patterns,
+        model.version.traits,
+    )
+    rows, loadings = Rows.join(SPEC, data.values()), traits.place.loadings[0].mean
+    between = loadings @ loadings.T + np.diag(traits.private[:, 0])
+    x, member = unlift(encoding.lift(rows.inputs)[0])[0], np.repeat(np.arange(3), 25)
+    reference = DenseGP(pattern.basis.kernel, between, traits.noise[:, 0], x, member, encoding.y(rows)[:, 0])
+    assert len(np.unique(between)) == (1 if sharing == "pooled" else 4)
+    for index, name in enumerate(data):
+        p, (mean, variance) = predicted(model.member(name), rows), reference.predict(index, x)
+        np.testing.assert_allclose((p.mean - rows.state)[:, 0], mean * encoding.spread, atol=1e-5)
+        expected = (variance + traits.noise[index, 0]) * pattern.errors.inflation * encoding.spread**2
+        np.testing.assert_allclose(p.std[:, 0] ** 2, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [{}, {"sharing": "latent"}, {"rank": 2, "kernel": "se", "noise": "gaussian"}, {"support_choice": "annealing"}],
+)
+def test_a_newcomer_with_five_rows_is_far_better_than_alone_or_pooled(model):
+    data = {**sleds(), "new": sled_rows(1.4, 5)}
+    own, *baselines = (
+        FleetModel.fit(spec_with(**given), data).member("new")
+        for given in (model, {"sharing": "none"}, {"sharing": "pooled"})
+    )
+    assert error(own, 1.4) < min(0.02, *(error(baseline, 1.4) / 4 for baseline in baselines))
+    assert coverage(own, 1.4) > 0.88
+
+
+def test_the_rank_is_found_or_can_be_set(sled_model):
+    assert len(sled_model.version.knowledge.patterns[0].factors.mean) == 2  # the common drag, and each one's gain
+    assert len(FleetModel.fit(spec_with(rank=1), sleds()).version.knowledge.patterns[0].factors.mean) == 1
+
+
+def test_correlation_and_neighbours_follow_the_gains(sled_model):
+    (correlation,) = sled_model.correlation()
+    np.testing.assert_allclose(correlation, correlation.T)
+    assert (np.diag(correlation) == 1).all()
+    assert np.linalg.eigvalsh(correlation).min() > -1e-9
+    assert (np.diff(correlation[0]) < 0).all()
+    assert [name for name, _ in sled_model.version.neighbours("sled-0", 2)] == ["sled-1", "sled-2"]
+    assert abs(np.corrcoef(sled_model.version.positions()[:, 0], list(GAINS.values()))[0, 1]) > 0.99
+
+
+def test_the_latent_position_is_the_gain_and_sharpens_with_rows():
+    model = FleetModel.fit(spec_with(sharing="latent"), sleds())
+    positions = np.array([model.member(name).latent.mean for name in GAINS])
+    assert positions.shape == (8, 1)
+    assert abs(np.corrcoef(positions[:, 0], list(GAINS.values()))[0, 1]) > 0.99
+    members = [model.update("new", sled_rows(0.8, 30)[:count]).member("new") for count in (0, 2, 30)]
+    assert members[0].latent.std > 5 * members[1].latent.std > 5 * members[2].latent.std
+    assert members[0].predict([0], [1]).std > 5 * members[2].predict([0], [1]).std
+    assert members[2].latent.mean == pytest.approx(positions[2], abs=0.1)
+
+
+def test_members_outside_the_sample_are_learned_and_give_too(monkeypatch):
+    monkeypatch.setattr(sample, "SAMPLE_MEMBERS", (5, 5))
+    monkeypatch.setattr(sample, "SAMPLE_ROWS", (150, 150))
+    monkeypatch.setattr(sample, "SHARD_ROWS", 500)
+    gains = np.linspace(0.5, 1.5, 30)
+    data, loads = {str(gain): sled_rows(gain, 150) for gain in gains}, []
+
+    class Counting(InMemory):
+        def load(self, names):
+            loads.append(len(names))
+            return super().load(names)
+
+    fit = fit_fleet(SPEC, Counting(data))
+    assert max(loads) <= 4
+    assert (
+        np.mean([error(fit.member(str(gain), data[str(gain)]), gain) for gain in gains]) < 0.002
+    )  # 150 rows give 0.004
+
+
+def test_processes_give_what_threads_give(sled_model):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        fit = fit_fleet(SPEC, InMemory(sleds()), executor=pool)
+    np.testing.assert_allclose(fit.correlation(), sled_model.correlation(), atol=1e-9)
+
+
+@pytest.mark.parametrize("sharing", ["coregional", "latent", "pooled", "none"])
+def test_a_warm_start_is_as_good_as_a_cold_one_and_survives_a_file(sharing):
+    spec, more = spec_with(sharing=sharing), {**sleds(70, seed=1), "new": sled_rows(1.2, 20)}
+    del more["sled-3"]
+    earlier = Fit.from_bytes(fit_fleet(spec, InMemory(sleds())).to_bytes())
+    warm, cold = fit_fleet(spec, InMemory(more), warm=earlier), fit_fleet(spec, InMemory(more))
+    assert (warm.pedigree.refits, cold.pedigree.refits) == (1, 0)
+    assert error(warm.member("new", more["new"]), 1.2) < 1.5 * error(cold.member("new", more["new"]), 1.2)
+
+
+def test_a_fleet_that_has_grown_or_has_other_settings_starts_cold(sled_model):
+    assert fit_fleet(SPEC, InMemory(sleds(200)), warm=sled_model.version).pedigree.refits == 0
+    assert fit_fleet(spec_with(kernel="se"), InMemory(sleds()), warm=sled_model.version).pedigree.refits == 0
+
+
+def test_no_support_point_is_a_row(sled_model):
+    knowledge = sled_model.version.knowledge
+    u = unlift(knowledge.encoding.lift(Rows.join(SPEC, sleds().values()).inputs)[0])[1]
+    assert np.abs(u[:, None] - knowledge.patterns[0].basis.support).max(axis=2).min() > 1e-4
+
+
+def test_outliers_do_not_bend_the_fit(sled_model):
+    data = sleds()
+    for rows in data.values():
+        rows.next_state[[7, 31]] += [[1.0], [-30.0]]
+    model = FleetModel.fit(SPEC, data)
+    spoilt, clean = (
+        np.mean([error(m.member(name), gain) for name, gain in GAINS.items()]) for m in (model, sled_model)
+    )
+    assert spoilt < 1.5 * clean
+    assert not model.flagged
+
+
+def test_progress_rises_to_one():
+    shares = []
+    fit_fleet(SPEC, InMemory(sleds(20)), progress=shares.append)
+    assert shares == sorted(shares)
+    assert shares[-1] == 1
+
+
+def test_a_measured_reward_and_its_ends_are_learned():
+    spec = SPEC.model_validate(
+        {**SPEC.model_dump(), "action": [{"name": "push", "low": -1, "high": 1}], "reward": {"kind": "measured"}}
+    )
+
+    def rows(gain, ends):
+        plain = sled_rows(gain, 150)
+        done = ends & (plain.state[:, 0] > 0.5)
+        reward = np.where(done, 100, 3000 - plain.action[:, 0] ** 2)
+        return Transitions(
+            state=plain.state, action=plain.action, next_state=plain.next_state, reward=reward, done=done
+        )
+
+    inputs = np.array([[-0.5, 0.0], [-0.5, 0.8], [0.9, 0.0]])
+    ending, endless = (FleetModel.fit(spec, {"a": rows(1, ends), "b": rows(0.7, ends)}) for ends in (True, False))
+    reward, terminal, done = ending.member("a").predictor.outcomes(inputs)
+    assert reward[:2] == pytest.approx([3000, 2999.36], abs=0.02)
+    assert terminal[2] == pytest.approx(100)
+    assert done == pytest.approx([0, 0, 1], abs=0.15)
+    assert not endless.member("a").predictor.outcomes(inputs).done.any()
+    assert ending.refit().member("b").predictor.outcomes(inputs).done == pytest.approx([0, 0, 1], abs=0.15)

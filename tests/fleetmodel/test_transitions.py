@@ -1,0 +1,84 @@
+"""Reading what callers pass."""
+
+import tracemalloc
+from datetime import UTC, datetime
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fleetmodel import FleetSpec, Rows, Transitions
+from fleetmodel.reading import read_inputs
+
+SPEC = FleetSpec.model_validate({"name": "x", "state": ["x", "v"], "action": ["u"], "model": {"history": 2}})
+PLAIN = FleetSpec.model_validate({"name": "x", "state": ["x", "v"], "action": ["u"]})
+
+
+def test_rows_may_be_arrays_sequences_mappings_or_columns():
+    state = np.array([[1.0, 2.0], [3.0, 4.0]])
+    forms = state, state.tolist(), [(1, 2), state[1]], [{"v": 2, "x": 1}, {"x": 3, "v": 4}], {"x": [1, 3], "v": [2, 4]}
+    for form in forms:
+        rows = Rows.of(SPEC, Transitions(state=form, action=[5, 6], next_state=form))
+        np.testing.assert_array_equal(rows.inputs[:, :3], [[1, 2, 5], [3, 4, 6]])
+
+
+@pytest.mark.parametrize(
+    "time",
+    [
+        60,
+        "1970-01-01T01:01+01:00",
+        datetime(1970, 1, 1, 0, 1),
+        datetime(1970, 1, 1, 0, 1, tzinfo=UTC),
+        np.datetime64(60 * 10**9, "ns"),
+    ],
+)
+def test_times_are_seconds_in_utc(time):
+    assert Rows.of(SPEC, Transitions(state=[[0, 0]], action=[[0]], next_state=[[0, 0]], time=[time])).time == [60]
+
+
+def test_a_short_past_is_padded():
+    rows = Rows.of(
+        SPEC, Transitions(state=[[0, 0]] * 2, action=[0, 0], next_state=[[0, 0]] * 2, past=[[], [[1, 2, 3]]])
+    )
+    np.testing.assert_array_equal(np.isnan(rows.past).all(axis=2), [[True, True], [False, True]])
+
+
+@pytest.mark.parametrize(
+    "bad", [[np.nan, 0], [0, np.inf], [0], [0, "1"], [0, None], [0, [1]], [0, 10**400], None, {"x": 0}]
+)
+def test_one_bad_row_is_refused_alone(bad):
+    state = [[float(row), 0.0] for row in range(50)]
+    rows, faults = Rows.sift(SPEC, Transitions(state=[*state[:7], bad, *state[8:]], action=[0] * 50, next_state=state))
+    assert list(faults) == [7]
+    assert "state" in faults[7]
+    assert rows.state[:, 0].tolist() == [*range(7), *range(8, 50)]
+
+
+def test_a_long_text_among_numbers_takes_no_room():
+    state = [[0.0, "x" * 10**6], *[[0.0, 0.0]] * 999]
+    tracemalloc.start()
+    _, faults = Rows.sift(SPEC, Transitions(state=state, action=[0] * 1000, next_state=state))
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert list(faults) == [0]
+    assert peak < 10e6
+
+
+JSON = st.recursive(
+    st.none() | st.floats() | st.integers() | st.text(max_size=2),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from("xvu"), inner),
+    max_leaves=8,
+)
+
+
+@settings(max_examples=300, deadline=None, derandomize=True)
+@given(spec=st.sampled_from([SPEC, PLAIN]), state=JSON | st.just([0, 1]), action=JSON | st.just([2]), past=JSON)
+def test_any_json_is_read_or_refused(spec, state, action, past):
+    try:
+        inputs, single = read_inputs(spec, state, action, None, past)
+    except ValueError:
+        return
+    assert inputs.shape[1] == 3 * (1 + spec.model.history)
+    assert np.isfinite(inputs[:, :3]).all()
+    assert len(inputs) == 1 or not single
