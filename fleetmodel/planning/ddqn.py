@@ -1,12 +1,12 @@
 """Double DQN (van Hasselt et al., 2016) on a member's real steps, and on rollouts that its own model imagines."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
 
 from fleetmodel.arrays import Array, Integers
-from fleetmodel.planning.network import Adam, Layers, activations, gradient, random_layers
+from fleetmodel.planning.network import Adam, Units, activations, gradient, random_layers
 from fleetmodel.planning.replay import Experience, Replay
 from fleetmodel.planning.task import Imagined, Task
 from fleetmodel.transitions import Rows
@@ -50,36 +50,25 @@ class QNetwork:
         return actions[values.argmax(axis=1)], values.max(axis=1)
 
 
-@dataclass(frozen=True, eq=False)
-class Units:
-    """Training sees observations and values of size 1: (observation - centre) / scale and (value - level) / span."""
+def wary(task: Task, real: Rows, rng: np.random.Generator) -> Task:
+    """`task`, without faith in a prize that is less sure than the surest.
 
-    centre: Array
-    scale: Array
-    level: float
-    span: float
-
-    def inverse(self) -> "Units":
-        return Units(-self.centre / self.scale, 1 / self.scale, -self.level / self.span, 1 / self.span)
-
-    def absorb(self, layers: Layers) -> tuple[Array, ...]:
-        """The network that does in the user's units what `layers` do in these."""
-        first, *hidden, last = (layer.astype(float) for layer in layers)
-        first[:-1] /= self.scale[:, None]
-        first[-1] -= self.centre @ first[:-1]
-        last *= self.span
-        last[-1] += self.level
-        return first, *hidden, last
+    A smooth model blurs the chance of `done` into the walls beside a goal. In imagination, running into such a wall
+    again and again wins in the end, which it never does on the plant.
+    """
+    inputs = _survey(task, real, rng)
+    if _ends_badly(task, inputs):
+        return task
+    return replace(task, surest=float(task.reward(inputs, task.model.mean(inputs))[1].max()))
 
 
 def train_network(task: Task, real: Rows, start: QNetwork | None, rng: np.random.Generator) -> QNetwork:
     """Learn from scratch, or go on from `start`."""
     discount, actions = task.spec.control.discount or DISCOUNT, task.actions.grid()
-    origins = task.origins(real, 2048, rng)
-    survey = task.pair(origins, actions[rng.integers(len(actions), size=(len(origins), 1))])
-    floor = task.floor(survey, discount)
+    origins = _survey(task, real, rng)
+    floor = task.floor(origins, discount)
     lived, lived_steps = _lived(task, real, floor)
-    seen, steps = _observe(task, origins), (task.imagine(survey, floor), lived_steps)
+    seen, steps = _observe(task, origins), (task.imagine(origins, floor), lived_steps)
     ever = np.concatenate([step.reward / (1 - discount * step.carry) for step in steps])
     scale = np.where(np.ptp(seen, axis=0) > 0, seen.std(axis=0), 1)
     units = Units(seen.mean(axis=0), scale, float(ever.max() + ever.min()) / 2, float(np.ptp(ever)) / 2 or 1)
@@ -104,7 +93,7 @@ def train_network(task: Task, real: Rows, start: QNetwork | None, rng: np.random
 
     sizes = (seen.shape[1], *HIDDEN, len(actions))
     online = Adam(units.inverse().absorb(start.layers) if start else random_layers(sizes, rng))
-    slips = SLIPS if _ends_badly(task, survey, discount) else 0.0
+    slips = SLIPS if _ends_badly(task, origins) else 0.0
     replay = Replay(experience(lived, lived_steps, lived_steps.mean))
     rollouts, count = rng.choice(origins, ROLLOUTS), rounds(discount, warm=start is not None)
     for index in range(count):
@@ -139,10 +128,16 @@ def _learn(online: Adam, replay: Replay, slips: float, progress: float, rng: np.
     replay.update(drawn, errors)
 
 
-def _ends_badly(task: Task, inputs: Array, discount: float) -> bool:
+def _survey(task: Task, real: Rows, rng: np.random.Generator) -> Array:
+    """Inputs from all over, with random actions."""
+    origins, actions = task.origins(real, 2048, rng), task.actions.grid()
+    return task.pair(origins, actions[rng.integers(len(actions), size=(len(origins), 1))])
+
+
+def _ends_badly(task: Task, inputs: Array) -> bool:
     """Whether, among these steps, those that end the episode are worth less than the others for ever."""
     reward, done = task.reward(inputs, task.model.mean(inputs))
-    ever = reward / (1 - discount * (1 - done))
+    ever = reward / (1 - (task.spec.control.discount or DISCOUNT) * (1 - done))
     return bool(done @ (ever - ever.mean()) < 0)
 
 

@@ -1,6 +1,7 @@
 """A small neural network of rectified linear units, and Adam to train it."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -38,6 +39,28 @@ def gradient(layers: Layers, found: Sequence[Array], slope: Array) -> Array:
         if layer is not layers[0]:
             slope = (slope @ layer[:-1].T) * (x > 0)
     return np.concatenate(parts)
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """Training sees observations and values of size 1: (observation - centre) / scale and (value - level) / span."""
+
+    centre: Array
+    scale: Array
+    level: float
+    span: float
+
+    def inverse(self) -> "Units":
+        return Units(-self.centre / self.scale, 1 / self.scale, -self.level / self.span, 1 / self.span)
+
+    def absorb(self, layers: Layers) -> tuple[Array, ...]:
+        """The network that does in the user's units what `layers` do in these."""
+        first, *hidden, last = (layer.astype(float) for layer in layers)
+        first[:-1] /= self.scale[:, None]
+        first[-1] -= self.centre @ first[:-1]
+        last *= self.span
+        last[-1] += self.level
+        return first, *hidden, last
 
 
 class Adam:

@@ -5,7 +5,7 @@ import zlib
 import numpy as np
 
 from fleetmodel.arrays import Array
-from fleetmodel.planning.ddqn import QNetwork, train_network
+from fleetmodel.planning.ddqn import QNetwork, train_network, wary
 from fleetmodel.planning.dynamics import Learner
 from fleetmodel.planning.mpc import look_ahead
 from fleetmodel.planning.policy import Plan, Policy, Strategy, task_of
@@ -31,6 +31,7 @@ def plan(member: Learner, *, seed: int = 0, start: Policy | None = None, spec: F
     old = start.plan.strategy if start and _aim(start.plan.spec) == _aim(spec) else None
     new: Strategy
     if planner == "ddqn":
+        task = wary(task, member.recent, rng)
         new = train_network(task, member.recent, old if isinstance(old, QNetwork) else None, rng)
     else:
         new = iterate_policy(task)

@@ -37,6 +37,8 @@ class Task:
     spec: FleetSpec
     model: Dynamics
     set_point: Mapping[str, float] = field(default_factory=dict)
+    surest: float = 0.0
+    """If set, a lesser chance p of ending the episode only counts as p (p / surest)²."""
 
     @cached_property
     def actions(self) -> ActionSpace:
@@ -106,6 +108,8 @@ class Task:
         assert reward is not None
         if reward.kind == "measured":
             ordinary, terminal, done = self.model.outcomes(inputs)
+            if self.surest:
+                done = done * np.minimum(done / self.surest, 1) ** 2
             return ordinary + done * (terminal - ordinary), done
         action, never = inputs[:, self.columns[1]], np.zeros(len(inputs))
         signals = np.concatenate([reached, action], axis=1)

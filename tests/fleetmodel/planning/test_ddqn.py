@@ -5,8 +5,7 @@ import pytest
 
 from fleetmodel import Rows, Transitions
 from fleetmodel.planning import plan
-from fleetmodel.planning.ddqn import Units
-from fleetmodel.planning.network import activations, random_layers
+from fleetmodel.planning.network import Units, activations, random_layers
 from fleetsim.plants import Gates
 from tests.fleetmodel.planning.toys import MEASURED, Toy, slide, slider
 
@@ -79,3 +78,12 @@ def test_units_move_into_the_layers_and_out_again():
     expected = activations(layers, x)[-1]
     assert activations(absorbed, x * units.scale + units.centre)[-1] == pytest.approx(7 + 50 * expected)
     assert activations(units.inverse().absorb(absorbed), x)[-1] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("sure", [1.0, 0.5])
+def test_a_sure_prize_further_off_beats_the_blur_of_one_nearby(sure):
+    def chance(inputs):
+        return sure * np.where(inputs[:, 1] > 0, inputs[:, 0] > 0.5, 0.3 * (inputs[:, 0] < 0))
+
+    toy = slider(MEASURED, values=[-1, 1], ends=chance, prize=1)
+    assert plan(toy).act([-0.3]) == [1]
