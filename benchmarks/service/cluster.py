@@ -14,6 +14,7 @@ from fleetsim.plants import Pendulum
 
 def add_options(parser):
     parser.add_argument("--members", type=int, default=1000)
+    parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--rows", type=int, default=1000)
     parser.add_argument(
         "--on", nargs="+", default=["dask:1", "dask:2", "local:2"], help="the kind and number of workers"
@@ -23,7 +24,7 @@ def add_options(parser):
 def run(options):
     log = sampled(Pendulum, options.members, options.rows, options.seed)
     results, first = [], None
-    for where in options.on:
+    for where in options.on * options.rounds:
         kind, count = where.split(":")
         with ExitStack() as stack:
             settings = {"workers": int(count)}
@@ -50,7 +51,17 @@ def run(options):
                     "difference": float(np.abs(mean - first).max()),
                 }
             )
-    table([each | {"speed-up": results[0]["seconds"] / each["seconds"]} for each in results])
+    table(results)
+    medians = {
+        where: np.median([each["seconds"] for each in results if each["workers"] == where]) for where in options.on
+    }
+    table(
+        [
+            {"workers": where, "median_s": took, "speed-up": medians[options.on[0]] / took}
+            for where, took in medians.items()
+        ],
+        "Medians",
+    )
 
 
 def peak_megabytes(pid):

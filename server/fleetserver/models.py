@@ -105,7 +105,13 @@ def in_service(fleet: Fleet, version: Version | None) -> Version:
     return version
 
 
-class _Kept(NamedTuple):
+class _KeptFit(NamedTuple):
+    version: str
+    fit: Fit
+    size: int
+
+
+class _KeptMember(NamedTuple):
     version: str
     rows: int
     member: Member
@@ -113,22 +119,22 @@ class _Kept(NamedTuple):
 
 
 class Models:
-    """Keeps the fits and members that were used last, within `megabytes`. Any thread may call."""
+    """Keeps one fit for each fleet, and the members that were used last, within `megabytes`. Any thread may call."""
 
     def __init__(self, megabytes: int) -> None:
-        self._fits: LRUCache[str, tuple[Fit, int]] = LRUCache(megabytes * 2**20 // 4, lambda kept: kept[1])
-        self._members: LRUCache[int, _Kept] = LRUCache(megabytes * 2**20 * 3 // 4, lambda kept: kept.size)
+        self._fits: LRUCache[int, _KeptFit] = LRUCache(megabytes * 2**20 // 4, lambda kept: kept.size)
+        self._members: LRUCache[int, _KeptMember] = LRUCache(megabytes * 2**20 * 3 // 4, lambda kept: kept.size)
         self._lock, self._turn = threading.Lock(), threading.Lock()
 
     def fit(self, db: Connection, version: Version) -> Fit:
         with self._lock:
-            kept = self._fits.get(version.key)
-        if kept is None:
+            kept = self._fits.get(version.fleet_id)
+        if kept is None or kept.version != version.key:
             data = versions.data(db, version)
-            kept = Fit.from_bytes(data), int(min(len(data), self._fits.maxsize))
+            kept = _KeptFit(version.key, Fit.from_bytes(data), int(min(len(data), self._fits.maxsize)))
             with self._lock:
-                self._fits[version.key] = kept
-        return kept[0]
+                self._fits[version.fleet_id] = kept
+        return kept.fit
 
     def serve(self, db: Connection, standing: Standing, *, busy: bool = True) -> Served:
         """A member that is not `busy` is kept only if it has so many rows that it is slow to make again."""
@@ -150,7 +156,7 @@ class Models:
         if busy or member.count > FEW_ROWS:
             size = int(min(len(pickle.dumps(member)), self._members.maxsize))
             with self._lock:
-                self._members[member_id] = _Kept(version.key, end, member, size)
+                self._members[member_id] = _KeptMember(version.key, end, member, size)
         return Served(standing.fleet, version, standing.record, member)
 
     @contextmanager
