@@ -59,7 +59,8 @@ def check(folder, source):
     began = time.monotonic()
     printed = subprocess.check_output([server / "fleetgp", "demo", "--exit", "--json"], cwd=folder)
     seconds = time.monotonic() - began
-    with subprocess.Popen([server / "fleetgp", "demo"], cwd=folder, stderr=subprocess.PIPE, text=True) as demo:
+    pipes = {"stdout": subprocess.DEVNULL, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([server / "fleetgp", "demo", "--no-browser"], cwd=folder, **pipes) as demo:
         try:
             url, token = next(
                 found for line in demo.stderr if (found := re.search(r"(\S+)/#token=([\w-]+)", line))
@@ -83,7 +84,8 @@ def main():
         subprocess.run(["git", "clone", "--quiet", CHECKOUT, folder / "clone"], check=True)
         pip = install(folder / "builder", "pip") / "pip"
         subprocess.run([pip, "wheel", "--quiet", "--no-deps", "--wheel-dir", folder, folder / "clone"], check=True)
-        sources = {"wheel": next(folder.glob("*.whl")).as_uri(), "git": f"git+{CHECKOUT.as_uri()}"}
+        git = CHECKOUT.as_uri().replace("file://", "git+file://localhost")  # beside an extra, an older pip wants a host
+        sources = {"git": git, "wheel": next(folder.glob("*.whl")).as_uri()}
         table([check(folder / name, source) for name, source in sources.items()], f"Python {sys.version.split()[0]}")
 
 

@@ -19,11 +19,12 @@ PATIENCE = 180
 
 
 def until(condition, what):
-    deadline = time.monotonic() + PATIENCE
-    while not condition():
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"waited {PATIENCE} s for {what}")
+    """It counts its looks rather than the clock, so a long run can be suspended."""
+    for _ in range(20 * PATIENCE):
+        if condition():
+            return
         time.sleep(0.05)
+    raise TimeoutError(f"waited {PATIENCE} s for {what}")
 
 
 @contextmanager

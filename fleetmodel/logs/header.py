@@ -41,7 +41,8 @@ class Header:
 def find_header(rows: Sequence[Sequence[str]], wanted: Collection[str]) -> tuple[tuple[int, int], Header]:
     """The row with the most `wanted` names, or else with the most words, and those two counts."""
     keys = set(map(bare_key, wanted))
-    words = [{bare_key(cell) for cell in row if not NUMBER.fullmatch(cell)} - {""} for row in rows]
+    worded = [() if NUMBER.fullmatch(" ".join(row)) else row for row in rows]  # most are data, and quickly passed
+    words = [{bare_key(cell) for cell in row if not NUMBER.fullmatch(cell)} - {""} for row in worded]
     scores = [(len(found & keys), len(found)) for found in words]
     if not scores:
         return (0, 0), Header([], [])

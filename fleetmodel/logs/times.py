@@ -39,6 +39,8 @@ def is_number(column: pl.Series) -> bool:
     if column.dtype != pl.String:
         return column.dtype.is_numeric()
     sample = _sample(column)
+    if not sample.cast(pl.Float64, strict=False).null_count():
+        return True
     counts = sample.str.contains(r"^\s*[-+]?\d[\d.,' ]*([eE][-+]?\d+)?\s*$") & ~sample.str.contains(r"\.\d\d?\.")
     return bool(counts.sum() * 2 >= len(sample))
 
