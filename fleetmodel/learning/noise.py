@@ -14,6 +14,7 @@ from fleetmodel.learning.variances import (
     PRIVATE_SPREAD,
     Habit,
     Misses,
+    discounted,
     typical,
 )
 
@@ -21,6 +22,8 @@ BLOCK = 30
 """Rows this far apart in a log are taken to be independent."""
 USUAL_NOISE = 0.01
 IDLE = 0.1
+MOST_CONDITION = 1e12
+"""Of a member's covariance, so that it can still be factorised."""
 
 
 def next_variances(trial: Trial) -> Guess:
@@ -36,7 +39,8 @@ def next_variances(trial: Trial) -> Guess:
         private = Habit(typical(guess.private, table.counts), PRIVATE_SPREAD).pulled(guess.private, own)
         if own.demand.sum() < IDLE * own.freedom.sum():  # the members agree so well that no private part is needed
             private *= IDLE
-        guess = replace(guess, private=np.maximum(private, LEAST_PRIVATE))
+        most = MOST_CONDITION * guess.noise / table.by_member(np.vecdot(trial.features, trial.features))
+        guess = replace(guess, private=np.maximum(np.minimum(private, most), LEAST_PRIVATE))
     if not guess.robust:
         return guess
     return replace(guess, shape=_next_shape(table, guess.shape, misses, noise), burstiness=_burstiness(table, pull))
@@ -46,15 +50,14 @@ def flat_shape(table: Table) -> Array:
     return np.eye(table.swings.shape[1])[0]
 
 
-def _pulled(table: Table, values: Array, pull: Pull, spread: float, discount: float) -> Array:
+def _pulled(table: Table, values: Array, pull: Pull, spread: float, burstiness: float) -> Array:
     """The members' variances after one step. All move together first, so that their common prior holds none back."""
     centre, (demand, freedom) = typical(values, table.counts), pull
     together = (
         Habit(USUAL_NOISE, 2.0).pulled(centre, Pull(np.minimum(demand, 20 * freedom).sum(), freedom.sum())) / centre
     )
-    return Habit(float(centre * together), spread).pulled(
-        values * together, Pull(demand / together / discount, freedom / discount)
-    )
+    own = discounted(Pull(demand / together, freedom), burstiness)
+    return Habit(float(centre * together), spread).pulled(values * together, own)
 
 
 def _next_shape(table: Table, shape: Array, misses: Misses, noise: Array) -> Array:

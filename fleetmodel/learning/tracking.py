@@ -12,7 +12,7 @@ from fleetmodel.learning.evidence import Message, Normal, Pull
 from fleetmodel.learning.linalg import plus_diagonal, whitener
 from fleetmodel.learning.pattern import Pattern
 from fleetmodel.learning.table import Column
-from fleetmodel.learning.variances import LEAST_NOISE, Habit, Misses, Texture
+from fleetmodel.learning.variances import LEAST_NOISE, Habit, Misses, Texture, discounted
 from fleetmodel.prediction.basis import Basis
 from fleetmodel.prediction.curves import Curve
 from fleetmodel.prediction.errors import Errors, swings, unseen
@@ -84,8 +84,9 @@ def absorb(track: Track, loadings: Normal, rows: Column) -> Absorbed:
             surprise, expected = white, misses.doubt + noise * texture.shape + texture.extra
         level = texture.level(misses, noise)
         surplus, pull = texture.judge(misses, noise, level)
-        demand, freedom = (part.sum() / errors.burstiness for part in pull)
-        noise = max(float(track.noise.pulled(noise, Pull(demand, freedom))), LEAST_NOISE)
+        pull = Pull(*(part.sum() for part in pull))
+        told = float(pull.freedom) / errors.burstiness
+        noise = max(float(track.noise.pulled(noise, discounted(pull, errors.burstiness))), LEAST_NOISE)
         growth = np.abs(np.log((texture.usual(noise) + surplus) / variances)).max()
         if track.open.spread and not turn and level > ODD:  # from the fleet's α it could not find its own
             private, growth = max(private, float(np.median(misses.error**2) / own.diagonal().mean())) * 10, np.inf
@@ -96,7 +97,7 @@ def absorb(track: Track, loadings: Normal, rows: Column) -> Absorbed:
         if growth < 0.3:
             break
     belief = track.belief.given(features, y, texture.usual(noise) + surplus, private)
-    after = Track(track.basis, errors, belief, track.private + private, SETTLED, track.noise.after(noise, freedom))
+    after = Track(track.basis, errors, belief, track.private + private, SETTLED, track.noise.after(noise, told))
     return Absorbed(after, surprise, expected, misses.error)
 
 

@@ -1,6 +1,7 @@
 """One guess at an output's hyperparameters, and the evidence for it with its derivatives."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -68,6 +69,15 @@ class Trial:
         own = basis.kernel.between(basis.support, basis.support)
         curved = _chain(basis, self.table.lifted, self._similarity * by_cross)
         return np.concatenate([curved + _chain(basis, lift(basis.support), own * by_own), by_slopes])
+
+
+def feasible(table: Table, guess: Guess, earlier: Trial | None = None) -> Trial:
+    """The trial of `guess`, with more noise if nearly exact rows leave a covariance singular."""
+    for _ in range(8):
+        with suppress(np.linalg.LinAlgError):
+            return Trial(table, guess, earlier)
+        guess = replace(guess, noise=30 * guess.noise)
+    return Trial(table, guess, earlier)
 
 
 def _chain(basis: Basis, lifted: Array, by_log: Array) -> Array:

@@ -18,7 +18,7 @@ from fleetmodel.learning.noise import flat_shape, next_variances
 from fleetmodel.learning.pattern import Pattern
 from fleetmodel.learning.support import annealed, candidates, greedy
 from fleetmodel.learning.table import Table
-from fleetmodel.learning.trial import Guess, Trial
+from fleetmodel.learning.trial import Guess, Trial, feasible
 from fleetmodel.learning.variances import NOISE_SPREAD, OUTLIER, typical
 from fleetmodel.prediction.basis import Kernel, unlift
 from fleetmodel.spec import ModelSettings
@@ -64,7 +64,7 @@ class _Tuner:
         trial = self.stage(self.first_guess(), *SEPARATE)
         if self.settings.sharing != "none" and not self.pooled:
             loadings = first_loadings(trial, self.rank)
-            trial = Trial(
+            trial = feasible(
                 self.table, replace(trial.guess, loadings=loadings, private=trial.guess.private * SHRINK), trial
             )
         climber = Climber(trial)
@@ -104,7 +104,7 @@ class _Tuner:
         """Choose the support anew, and improve the guess for so many rounds."""
         amplitude = guess.private + np.trace(guess.loadings.second_moment, axis1=1, axis2=2)
         tolerance = min(0.3 * typical(guess.noise / amplitude, self.table.counts), 0.01)
-        trial = Trial(self.table, replace(guess, support=self._support(guess.kernel, most, tolerance)))
+        trial = feasible(self.table, replace(guess, support=self._support(guess.kernel, most, tolerance)))
         climber = climber or Climber(trial)
         for _ in range(rounds):
             trial = climber.step(trial)

@@ -76,6 +76,12 @@ class Texture(NamedTuple):
         return max(float(np.partition(squared, len(squared) // 2)[len(squared) // 2]), 1.0)
 
 
+def discounted(pull: Pull, burstiness: float) -> Pull:
+    """Errors that come in bursts tell less about σ². A calm spell proves little, but a rough one is believed sooner."""
+    rows = np.where(pull.demand > pull.freedom, burstiness**0.25, burstiness)
+    return Pull(pull.demand / rows, pull.freedom / rows)
+
+
 def typical(values: Array, counts: Array) -> float:
     """The median over members, whose say grows with their rows up to a point."""
     order = np.argsort(values)
