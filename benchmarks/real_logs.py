@@ -116,8 +116,9 @@ def report(folder, seeds):
         ):
             ratios.append(ours / min(linear, trees))
             print(
-                f"| {folder.name} | {signal.name} | {group} | {ours:.3f} | {linear:.3f} | {trees:.3f} | {ratios[-1]:.2f} "
-                f"| {covered:.1%} | {score / other:.2f} | {errors[0]:.3f} | {errors[1]:.3f} | {kept:.1%} |"
+                f"| {folder.name} | {signal.name} | {group} | {ours:.3f} | {linear:.3f} | {trees:.3f} "
+                f"| {ratios[-1]:.2f} | {covered:.1%} | {score / other:.2f} "
+                f"| {errors[0]:.3f} | {errors[1]:.3f} | {kept:.1%} |"
             )
     whole = FleetModel.fit(spec, log.rows, seeds[0])
     notes = []

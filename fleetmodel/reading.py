@@ -167,7 +167,7 @@ def _one_row(spec: FleetSpec, state: Any, action: Any, context: Any) -> tuple[Ar
 def _numbers(given: Any) -> Array | None:
     """The fast path: `given` if it is a regular block of numbers."""
     try:
-        cells, shape = [given], []
+        cells, shape = [given], list[int]()
         while cells and isinstance(cells[0], list | tuple):
             (width,) = set(map(len, cells))
             cells, shape = [*chain.from_iterable(cells)], [*shape, width]

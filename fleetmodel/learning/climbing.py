@@ -67,7 +67,7 @@ class Climber:
 
 
 def _logs(kernel: Kernel) -> Array:
-    return np.log(np.concatenate([kernel.lengths, [kernel.tail], kernel.slopes]))
+    return np.asarray(np.log(np.concatenate([kernel.lengths, [kernel.tail], kernel.slopes])))
 
 
 def _moved(guess: Guess, move: Array) -> Guess:

@@ -46,7 +46,7 @@ class Norm:
             agreed = abs(usual) > 0.02 and np.mean(np.abs(thetas @ effect / usual - 2.6) < 2.4) >= 2 / 3
             effect *= 1 / usual if agreed else np.nan
         norm, misses = cls(thetas[:EXAMPLES], judged[:EXAMPLES], 0.0, effects), []
-        for member, count in zip(judged, counts, strict=True):
+        for member, count in zip(judged.tolist(), counts, strict=True):
             data, noise = trial.evidence.data[member], trial.guess.noise[member]
             misses.append(norm._unexplained(data.T @ data / count, noise, member))
         return cls(norm.examples, norm.owners, typical(np.array(misses), counts), effects)

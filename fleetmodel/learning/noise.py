@@ -47,7 +47,7 @@ def next_variances(trial: Trial) -> Guess:
 
 
 def flat_shape(table: Table) -> Array:
-    return np.eye(table.swings.shape[1])[0]
+    return np.eye(1, table.swings.shape[1]).ravel()
 
 
 def _pulled(table: Table, values: Array, pull: Pull, spread: float, burstiness: float) -> Array:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fleetmodel.arrays import Array
+from fleetmodel.arrays import Array, Integers
 from fleetmodel.prediction.encoding import Encoding, Layout
 from fleetmodel.spec import FleetSpec
 from fleetmodel.transitions import Rows
@@ -53,7 +53,7 @@ def still_suits(old: Encoding, new: Encoding) -> bool:
     return bool(np.abs(np.log(ratios)).max() < np.log(2) and (np.abs(new.centre - old.centre) < old.scale).all())
 
 
-def _sizes(columns: Array, ends: Array, fallback: Array) -> Array:
+def _sizes(columns: Array, ends: Integers, fallback: Array) -> Array:
     """For each column, the root mean square of the median member, with absurd values cut off."""
     sizes = fallback.copy()
     counts = np.diff(ends, prepend=0, append=len(columns))

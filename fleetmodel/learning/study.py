@@ -49,7 +49,7 @@ def study(
             start = Start(warm.knowledge.patterns[output], warm.knowledge.sharing.origin.loadings[output], *variances)
         reward = output >= len(encoding.spec.state)
         tuned.append(submit(executor, tune, table, settings, reward, seed, start) if len(table.y) else None)
-    guesses = [future and future.result() for future in tuned]
+    guesses = [future.result() if future else None for future in tuned]
 
     positions = None
     if settings.sharing == "latent":

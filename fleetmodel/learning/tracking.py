@@ -77,7 +77,7 @@ def absorb(track: Track, loadings: Normal, rows: Column) -> Absorbed:
     for turn in range(12):
         variances = texture.usual(noise) + surplus
         root = whitener(plus_diagonal(known + private * own, variances))
-        white, diagonal = root @ error, np.vecdot(root, root, axis=0)
+        white, diagonal = root @ error, np.vecdot(root.T, root.T)
         beta = white @ root
         misses = Misses(beta / diagonal, np.maximum(1 / diagonal - variances, 0))
         if not turn:

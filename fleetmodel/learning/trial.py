@@ -85,6 +85,6 @@ def _chain(basis: Basis, lifted: Array, by_log: Array) -> Array:
     kernel, u, support = basis.kernel, unlift(lifted)[1], basis.support
     scaled = distances(lifted, kernel.tail * basis.quadric)
     damped = by_log / (1 + scaled)
-    squares = damped.sum(axis=1) @ u**2 - 2 * np.vecdot(u, damped @ support, axis=0) + damped.sum(axis=0) @ support**2
+    squares = damped.sum(axis=1) @ u**2 - 2 * np.vecdot(u.T, (damped @ support).T) + damped.sum(axis=0) @ support**2
     by_tail = -np.vdot(damped, scaled) + np.vdot(by_log, np.log1p(scaled, out=scaled))
     return np.append(squares / kernel.lengths**2, by_tail / kernel.tail)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fleetmodel.arrays import Array
+from fleetmodel.arrays import Array, Integers
 from fleetmodel.learning.evidence import Pull
 
 LEAST_NOISE, LEAST_PRIVATE = 1e-6, 1e-16
@@ -82,7 +82,7 @@ def discounted(pull: Pull, burstiness: float) -> Pull:
     return Pull(pull.demand / rows, pull.freedom / rows)
 
 
-def typical(values: Array, counts: Array) -> float:
+def typical(values: Array, counts: Integers) -> float:
     """The median over members, whose say grows with their rows up to a point."""
     order = np.argsort(values)
     say = np.minimum(counts, 100)[order]

@@ -65,7 +65,7 @@ class Basis:
     def missed(self, features: Array) -> Array:
         """k(x, x) - |φ(x)|²: the prior variance that the features cannot express."""
         curved = features[:, : len(self.support)]
-        return np.maximum(1 - np.vecdot(curved, curved), 0)
+        return np.asarray(np.maximum(1 - np.vecdot(curved, curved), 0))
 
     @cached_property
     def quadric(self) -> Array:

@@ -39,15 +39,15 @@ class Means:
         sizes = [len(curve.basis.support) for curve in curves]
         self._quadric = np.hstack([curve.basis.quadric for curve in curves])
         self._tails = np.repeat([curve.basis.kernel.tail for curve in curves], sizes)
-        split = [(curve.basis, *np.split(curve.weights, [size])) for curve, size in zip(curves, sizes, strict=True)]
-        curved = np.concatenate([weights @ basis.whitener for basis, weights, _ in split])
+        pairs = list(zip(curves, sizes, strict=True))
+        curved = np.concatenate([curve.weights[:size] @ curve.basis.whitener for curve, size in pairs])
         self._curved = np.repeat(np.eye(len(curves)), sizes, axis=0) * curved[:, None]
-        self._linear = np.column_stack([weights * basis.kernel.slopes for basis, _, weights in split])
+        self._linear = np.column_stack([curve.weights[size:] * curve.basis.kernel.slopes for curve, size in pairs])
 
     def __call__(self, lifted: Array) -> Array:
         """(n, outputs)."""
         linear = lifted[:, lifted.shape[1] - len(self._linear) :] @ self._linear
-        return decay(distances(lifted, self._quadric), self._tails) @ self._curved + linear
+        return np.asarray(decay(distances(lifted, self._quadric), self._tails) @ self._curved + linear)
 
 
 class Stack:

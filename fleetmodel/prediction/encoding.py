@@ -123,7 +123,7 @@ class Layout:
         if not len(self.angles):
             return values
         turns = self._turns[: values.shape[-1]]
-        return values - 2 * np.pi * np.rint(values * turns)
+        return np.asarray(values - 2 * np.pi * np.rint(values * turns))
 
 
 def _is_category(signal: Signal) -> bool:

@@ -38,4 +38,5 @@ def unseen(missed: Array, covered: Array | float, amplitude: Array | float) -> A
 def swings(lifted: Array) -> Array:
     """(n, 2D + 1): the squares of how far each input lies above and below its centre, after a column of ones."""
     x = lifted[:, lifted.shape[1] // 3 * 2 :]
-    return np.minimum(np.concatenate([np.maximum(x, 0), np.minimum(x[:, 1:], 0)], axis=1) ** 2, WILD**2)
+    sides: Array = np.concatenate([np.maximum(x, 0), np.minimum(x[:, 1:], 0)], axis=1)
+    return np.minimum(sides**2, WILD**2)

@@ -159,7 +159,7 @@ class Predictor:
     def _units(self) -> Array:
         """What takes a variance of y to a calibrated one in the user's units."""
         spread = self.encoding.spread[: len(self.spec.state)]
-        return np.array([curve.errors.inflation for curve in self._state_curves]) * spread**2
+        return np.asarray([curve.errors.inflation for curve in self._state_curves] * spread**2)
 
     @cached_property
     def _state_means(self) -> Means:
