@@ -1,6 +1,6 @@
 # Two images: `device` holds the SDK and the simulated plants, and `server` (the default) the service and Dask.
 FROM python:3.13-slim AS base
-ENV PYTHONUNBUFFERED=1 PIP_NO_CACHE_DIR=1 PIP_ROOT_USER_ACTION=ignore
+ENV PYTHONUNBUFFERED=1 OPENBLAS_NUM_THREADS=1 PIP_NO_CACHE_DIR=1 PIP_ROOT_USER_ACTION=ignore
 RUN useradd --uid 10001 --create-home fleetgp && install -d -o fleetgp -g fleetgp -m 700 /data /enrolment
 WORKDIR /home/fleetgp
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from fleetmodel.arrays import Array
 from fleetmodel.evaluation.actions import check_actions
@@ -16,6 +15,7 @@ from fleetmodel.logs import Log
 from fleetmodel.model import FleetModel
 from fleetmodel.prediction import Predictor
 from fleetmodel.spec import FleetSpec
+from fleetmodel.threads import single_threaded
 from fleetmodel.transitions import Rows
 
 Progress = Callable[[float], None]
@@ -31,7 +31,7 @@ def evaluate(log: Log, *, steps: int = 24, seed: int = 0, progress: Progress = l
         rows = {name: design.split.train[name] for name in names}
         return FleetModel.fit(spec, rows, seed=seed, progress=next(stages)).version
 
-    with threadpool_limits(1):
+    with single_threaded:
         fleet, *others = (fit(spec, log.rows) for spec in rivals)
         scores = [_score(design, each, next(stages), intervals=each is fleet) for each in (fleet, *others)]
         one, many = map(_table, zip(*scores, _score(design, None, lambda _: None), strict=True))

@@ -16,6 +16,7 @@ from fleetmodel.learning.resemblance import correlation, directions, layout
 from fleetmodel.learning.sample import sort_out
 from fleetmodel.learning.table import Encoded
 from fleetmodel.spec import FleetSpec, MemberSettings
+from fleetmodel.threads import single_threaded
 from fleetmodel.transitions import Rows
 
 USUAL = MemberSettings()
@@ -76,6 +77,7 @@ class Fit:
         """A newcomer's, if the fit does not know `name`."""
         return self.traits[self._index[name]] if name in self._index else Traits.of(self._knowledge.outset.newcomer)
 
+    @single_threaded
     def member(self, name: str, rows: Rows) -> Member:
         """The model of any member, from all its rows. Those beyond what the fit has seen make up its revision."""
         rows, remark, count = Rows.of(self.spec, rows), self.remark(name), self.counts.get(name, 0)

@@ -12,6 +12,7 @@ from fleetmodel.learning.sample import sort_out
 from fleetmodel.learning.table import Encoded
 from fleetmodel.prediction import Prediction, Predictor
 from fleetmodel.spec import FleetSpec, MemberSettings
+from fleetmodel.threads import single_threaded
 from fleetmodel.transitions import Rows, Transitions
 
 RECENT = 512
@@ -78,6 +79,7 @@ class Member:
         """The state after each of a sequence of `actions`, as (steps, state)."""
         return self.predictor.rollout(state, actions, context, past, steps, seed)
 
+    @single_threaded
     def update(self, later: Transitions | Rows) -> "Member":
         """This member after its next rows. The result does not depend on how they are batched."""
         rows = Rows.of(self.spec, later)

@@ -5,10 +5,9 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from functools import cache
 from typing import Any, TypeVar
 
-from threadpoolctl import ThreadpoolController
+from fleetmodel.threads import single_threaded
 
 T = TypeVar("T")
 
@@ -16,21 +15,11 @@ IN_FLIGHT = 16
 """The most tasks whose rows or results wait in the coordinator's memory."""
 
 
-@cache
-def _libraries() -> Any:
-    return ThreadpoolController()
-
-
-def single_threaded() -> Any:
-    """A context with one BLAS thread. Matrices this small run slower on several, and tasks fill the cores anyway."""
-    return _libraries().limit(limits=1, user_api="blas")
-
-
 @contextmanager
 def workers(executor: Executor | None) -> Iterator[Executor]:
     """`executor`, or else a thread for each core."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    with single_threaded(), ThreadPoolExecutor(cores) as threads:
+    with single_threaded, ThreadPoolExecutor(cores) as threads:
         yield executor or threads
 
 
@@ -56,6 +45,6 @@ class _Sealed:
         self.arguments = arguments
 
 
+@single_threaded
 def _run(task: Callable[..., T], sealed: _Sealed) -> T:
-    with single_threaded():
-        return task(*sealed.arguments)
+    return task(*sealed.arguments)

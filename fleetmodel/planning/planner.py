@@ -13,8 +13,10 @@ from fleetmodel.planning.policy_iteration import iterate_policy
 from fleetmodel.planning.task import Task
 from fleetmodel.spec import FleetSpec
 from fleetmodel.spec.control import Planner, choose_planner
+from fleetmodel.threads import single_threaded
 
 
+@single_threaded
 def plan(member: Learner, *, seed: int = 0, start: Policy | None = None, spec: FleetSpec | None = None) -> Policy:
     """A policy for `member`, for the reward and control of its own spec, or of a newer `spec` of its fleet.
 

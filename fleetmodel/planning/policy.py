@@ -17,6 +17,7 @@ from fleetmodel.planning.policy_iteration import ValueGrid
 from fleetmodel.planning.task import Task
 from fleetmodel.reading import Faults, raise_first, read_past, read_signals
 from fleetmodel.spec import FleetSpec
+from fleetmodel.threads import single_threaded
 
 Strategy = Annotated[ValueGrid | QNetwork | Lookahead, Field(discriminator="planner")]
 
@@ -82,6 +83,7 @@ class Policy:
         """
         return self.choose(state, context, past, forecast, goal).action
 
+    @single_threaded
     def choose(
         self,
         state: Any,

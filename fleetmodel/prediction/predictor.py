@@ -1,5 +1,6 @@
 """One member's model, ready to be asked."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from fleetmodel.prediction.curves import Curve, Means, Stack
 from fleetmodel.prediction.encoding import Encoding
 from fleetmodel.reading import read_course, read_inputs
 from fleetmodel.spec import FleetSpec
+from fleetmodel.threads import single_threaded
 
 Z95 = 1.959963984540054
 BATCH = 128
@@ -57,13 +59,15 @@ class Predictor:
     def predict(self, state: Any, action: Any = None, context: Any = None, past: Any = None) -> Prediction:
         """The next state of one row, or of each row of a batch. An angle's interval may reach beyond ±π."""
         inputs, single = read_inputs(self.spec, state, action, context, past)
-        mean, variance, noise = self.moments(inputs)
+        with nullcontext() if single else single_threaded:
+            mean, variance, noise = self.moments(inputs)
         std = np.sqrt(variance + noise)
         if single:
             mean, std = mean[0], std[0]
         margin = Z95 * std
         return Prediction(mean, std, mean - margin, mean + margin)
 
+    @single_threaded
     def rollout(
         self,
         state: Any,
