@@ -77,7 +77,13 @@ class Recorder:
         self.predictor, self.spec, self.asked = predictor, predictor.spec, defaultdict(list)
 
     def __getattr__(self, method):
-        return lambda inputs: self.asked[method].append(inputs.copy()) or getattr(self.predictor, method)(inputs)
+        def ask(inputs, doubt=None):
+            if doubt is not None:  # nothing new is asked
+                return self.predictor.novelty(inputs, doubt)
+            self.asked[method].append(inputs.copy())
+            return getattr(self.predictor, method)(inputs)
+
+        return ask
 
     def floor(self):
         """The seconds for the same questions, at the best rate of three batch sizes."""

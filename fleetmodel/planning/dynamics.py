@@ -21,8 +21,8 @@ class Dynamics(Protocol):
     def moments(self, inputs: Array) -> tuple[Array, Array, Array]:
         """The next states, the variance of the model's own doubt, and that of the noise."""
 
-    def novelty(self, inputs: Array) -> Array:
-        """0 where the model has seen data, and towards 1 far outside."""
+    def novelty(self, inputs: Array, doubt: Array | None = None) -> Array:
+        """0 where the model has seen data, and towards 1 far outside. A caller that has the `doubt` saves the work."""
 
     def outcomes(self, inputs: Array) -> tuple[Array, Array, Array]:
         """The measured reward if the episode goes on, that if it ends, and the probability that it ends."""

@@ -38,7 +38,7 @@ def plan(member: Learner, *, seed: int = 0, start: Policy | None = None, spec: F
     else:
         new = iterate_policy(task)
     if old:
-        origins = task.origins(member.recent, 256 if planner == "ddqn" else 32, rng)
+        origins = task.origins(member.recent, 128 if planner == "ddqn" else 32, rng)
         new = max(new, old, key=lambda strategy: imagined_return(task, strategy, origins))
     return Policy(Plan(spec, new, draw), member.predictor)
 

@@ -145,9 +145,9 @@ class Task:
             span[:, column] = np.maximum(np.minimum(high[:, column] - low[:, column], usual[1] - usual[0]), 1e-9)
         return Limits(low, high, span)
 
-    def strangeness(self, inputs: Array) -> Array:
+    def strangeness(self, inputs: Array, doubt: Array | None = None) -> Array:
         """0 where the model knows these steps, and 1 where it does not."""
-        return np.maximum(self.model.novelty(inputs) - FAMILIAR, 0) / (UNKNOWN - FAMILIAR)
+        return np.maximum(self.model.novelty(inputs, doubt) - FAMILIAR, 0) / (UNKNOWN - FAMILIAR)
 
     def floor(self, inputs: Array, discount: float) -> float:
         """The value of repeating the worst of these steps for ever."""
@@ -158,12 +158,21 @@ class Task:
         """One step on the model. A goal's reward is averaged over the model's variance plus `blur`."""
         mean, doubt, noise = self.model.moments(inputs)
         variance = doubt + noise
-        return self.guard(inputs, mean, variance, *self.reward(inputs, mean, variance + blur), floor)
+        return self.guard(inputs, mean, variance, *self.reward(inputs, mean, variance + blur), floor, doubt)
 
-    def guard(self, inputs: Array, mean: Array, variance: Array, reward: Array, done: Array, floor: float) -> Imagined:
+    def guard(
+        self,
+        inputs: Array,
+        mean: Array,
+        variance: Array,
+        reward: Array,
+        done: Array,
+        floor: float,
+        doubt: Array | None = None,
+    ) -> Imagined:
         """A step in which a broken limit, or the unknown, may end all hope and leave only the value `floor`."""
         beyond = self.limits(inputs[:, self.columns[2]]).narrowed(variance).excess(mean)
-        safe = np.exp(-200 * beyond - 2 * self.strangeness(inputs))
+        safe = np.exp(-200 * beyond - 2 * self.strangeness(inputs, doubt))
         way_back = np.minimum(beyond, 1) * max(abs(floor), 0.01)
         return Imagined(mean, variance, safe * reward + (1 - safe) * floor - way_back, safe * (1 - done))
 

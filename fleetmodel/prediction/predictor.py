@@ -116,11 +116,12 @@ class Predictor:
         noise = self._noise(inputs, lifted, wildness)
         return Moments(self.encoding.next_state(inputs, y), doubt * self._units, noise * self._units)
 
-    def novelty(self, inputs: Array) -> Array:
+    def novelty(self, inputs: Array, doubt: Array | None = None) -> Array:
         """v / (v + 1) for the largest doubt v about any state signal, in units of the usual size of its change."""
-        doubt = (self.moments(inputs).variance / self.encoding.spread[: len(self.spec.state)] ** 2).max(axis=1)
-        doubt += self.encoding.lift(inputs)[1]  # a wild reading is like nothing that was seen
-        return np.asarray(doubt / (doubt + 1))
+        doubt = self.moments(inputs).variance if doubt is None else doubt
+        largest = (doubt / self.encoding.spread[: len(self.spec.state)] ** 2).max(axis=1)
+        largest += self.encoding.lift(inputs)[1]  # a wild reading is like nothing that was seen
+        return np.asarray(largest / (largest + 1))
 
     def outcomes(self, inputs: Array) -> Outcomes:
         count = len(self.spec.state)

@@ -39,7 +39,7 @@ class Oracle:
         mean = self.mean(inputs)
         return mean, np.zeros_like(mean), np.zeros_like(mean)
 
-    def novelty(self, inputs: Array) -> Array:
+    def novelty(self, inputs: Array, doubt: Array | None = None) -> Array:
         return np.zeros(len(inputs))
 
     def outcomes(self, inputs: Array) -> tuple[Array, Array, Array]:

@@ -22,7 +22,7 @@ class Toy(Oracle):
         mean = self.mean(inputs)
         return mean, np.full_like(mean, self.std**2), np.zeros_like(mean)
 
-    def novelty(self, inputs):
+    def novelty(self, inputs, doubt=None):
         return self.strange(inputs) * 1.0
 
     def outcomes(self, inputs):
