@@ -15,6 +15,7 @@ from botorch.fit import fit_gpytorch_mll
 from botorch.models import MultiTaskGP
 from botorch.models.gpytorch import GPyTorchModel
 from botorch.optim.fit import fit_gpytorch_mll_scipy
+from linear_operator.operators import DiagLinearOperator
 
 from fleetmodel import Rows
 
@@ -81,6 +82,13 @@ def gpytorch_variational(x, member, y, rank=4):
         def forward(self, x):
             return gpytorch.distributions.MultivariateNormal(torch.zeros(rank, x.shape[-2]), self.kernel(x))
 
+        def marginals(self, x, member):
+            """All that the bound needs. With `task_indices`, GPyTorch factorises each batch's whole covariance."""
+            strategy = self.variational_strategy
+            latents, weights = strategy.base_variational_strategy(x), strategy.lmc_coefficients[:, member]
+            variance = DiagLinearOperator((weights**2 * latents.variance).sum(0))
+            return gpytorch.distributions.MultivariateNormal((weights * latents.mean).sum(0), variance)
+
     model = Lmc()
     likelihood = gpytorch.likelihoods.GaussianLikelihood(noise_constraint=gpytorch.constraints.GreaterThan(1e-6))
     bound = gpytorch.mlls.VariationalELBO(likelihood, model, num_data=len(y))
@@ -90,10 +98,10 @@ def gpytorch_variational(x, member, y, rank=4):
         for _ in range(250):
             rows = torch.randint(len(y), (512,))
             optimizer.zero_grad()
-            (-bound(model(inputs[rows], task_indices=members[rows]), targets[rows])).backward()
+            (-bound(model.marginals(inputs[rows], members[rows]), targets[rows])).backward()
             optimizer.step()
         model.eval()
-        yield _moments(lambda x, member: model(torch.tensor(x), task_indices=torch.tensor(member)))
+        yield _moments(lambda x, member: model.marginals(torch.tensor(x), torch.tensor(member)))
 
 
 EXACT = {"botorch": botorch_multitask, "gpytorch": gpytorch_hadamard, "gpy": gpy_coregionalized}

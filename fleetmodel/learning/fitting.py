@@ -96,7 +96,7 @@ class _Fitting:
         pedigree = Pedigree(len(sample), sum(len(excerpt.rows) for excerpt in sample.values()), 0)
         verdicts = {name: _verdict(warm.remark(name) if warm else Remark(name)) for name in sample}
         if warm and still_suits(warm.knowledge.encoding, encoding) and _alike(warm.pedigree, pedigree):
-            encoding = replace(warm.knowledge.encoding, spec=spec)
+            encoding = replace(warm.knowledge.encoding, spec=spec, best=encoding.best)
             pedigree = warm.pedigree._replace(refits=warm.pedigree.refits + 1)
         else:
             warm = None

@@ -9,7 +9,6 @@ from fleetmodel.learning.evidence import Pull
 from fleetmodel.learning.table import Table
 from fleetmodel.learning.trial import Guess, Trial
 from fleetmodel.learning.variances import (
-    LEAST_NOISE,
     LEAST_PRIVATE,
     PRIVATE_SPREAD,
     Habit,
@@ -22,6 +21,7 @@ BLOCK = 30
 """Rows this far apart in a log are taken to be independent."""
 USUAL_NOISE = 0.01
 IDLE = 0.1
+MOST_MOVES = 5
 MOST_CONDITION = 1e12
 """Of a member's covariance, so that it can still be factorised."""
 
@@ -33,7 +33,7 @@ def next_variances(trial: Trial) -> Guess:
     surplus, pull = trial.texture.judge(misses, noise)
     demand, freedom = table.by_member(pull.demand), table.by_member(pull.freedom)
     levels = _pulled(table, guess.noise, Pull(demand, freedom), guess.noise_spread, guess.burstiness)
-    guess = replace(guess, noise=np.maximum(levels, LEAST_NOISE), surplus=surplus)
+    guess = replace(guess, noise=np.maximum(levels, guess.least_noise), surplus=surplus)
     if guess.private.any():
         own = trial.evidence.by_private()
         private = Habit(typical(guess.private, table.counts), PRIVATE_SPREAD).pulled(guess.private, own)
@@ -44,6 +44,14 @@ def next_variances(trial: Trial) -> Guess:
     if not guess.robust:
         return guess
     return replace(guess, shape=_next_shape(table, guess.shape, misses, noise), burstiness=_burstiness(table, pull))
+
+
+def hits_walls(table: Table) -> bool:
+    """Whether the output moves by a few fixed amounts, as on a grid, and not by the same linear rule everywhere."""
+    if len(np.unique(table.y.round(6))) > min(MOST_MOVES, len(table.y) / 10):
+        return False
+    parts = ((table.lifted[span], table.y[span]) for span in table.spans)
+    return any(np.abs(x @ np.linalg.lstsq(x, y)[0] - y).max() > 1e-3 for x, y in parts)
 
 
 def flat_shape(table: Table) -> Array:

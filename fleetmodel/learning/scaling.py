@@ -42,7 +42,8 @@ def find_encoding(spec: FleetSpec, members: Sequence[Rows]) -> Encoding:
     for index, rewards in enumerate(outputs.T[count:-1], count):
         offset[index] = np.median(known) if (known := rewards[~np.isnan(rewards)]).size else 0
     fallback = np.concatenate([usual[:count], np.where(offset, np.abs(offset), 1)[count:]])
-    return Encoding(spec, centre, scale, tailed, offset, _sizes(outputs - offset, ends, fallback))
+    best = offset + np.nanmax(outputs - offset, axis=0, initial=0)
+    return Encoding(spec, centre, scale, tailed, offset, _sizes(outputs - offset, ends, fallback), best)
 
 
 def still_suits(old: Encoding, new: Encoding) -> bool:

@@ -23,6 +23,7 @@ class Guess:
     burstiness: float
     noise_spread: float
     """How much log σ² may differ between members."""
+    least_noise: float
     private: Array
     """By member, like `noise` and `loadings`."""
     noise: Array

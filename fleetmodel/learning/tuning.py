@@ -14,12 +14,12 @@ from fleetmodel.arrays import Array
 from fleetmodel.learning.climbing import Climber, usual_kernel
 from fleetmodel.learning.evidence import Normal
 from fleetmodel.learning.loadings import first_loadings, next_loadings
-from fleetmodel.learning.noise import flat_shape, next_variances
+from fleetmodel.learning.noise import flat_shape, hits_walls, next_variances
 from fleetmodel.learning.pattern import Pattern
 from fleetmodel.learning.support import annealed, candidates, greedy
 from fleetmodel.learning.table import Table
 from fleetmodel.learning.trial import Guess, Trial, feasible
-from fleetmodel.learning.variances import NOISE_SPREAD, OUTLIER, typical
+from fleetmodel.learning.variances import LEAST_NOISE, NOISE_SPREAD, OUTLIER, typical
 from fleetmodel.prediction.basis import Kernel, unlift
 from fleetmodel.spec import ModelSettings
 
@@ -27,6 +27,8 @@ SEPARATE = (48, 5)
 JOINT = ((88, 6), (128, 4))
 WARM = (128, 1)
 """The most support points of a stage, and its rounds."""
+WALL_NOISE = 0.05
+"""A smooth kernel cannot express a wall. With less noise than this it tries to, and swings wildly beside it."""
 SHRINK = 0.002
 """What is left of α when the factors first take over. With more, it would keep differences that they should hold."""
 
@@ -41,7 +43,7 @@ class Start(NamedTuple):
 
 
 def tune(table: Table, settings: ModelSettings, reward: bool, seed: int, start: Start | None) -> Guess:
-    """The jumps of a `reward` output, or of `done`, are its point: never outliers, and never one member's noise."""
+    """The jumps of a `reward` output, of `done`, or at a wall are the point: never outliers, nor one member's noise."""
     tuner = _Tuner(table, settings, reward, seed)
     if start:
         with suppress(np.linalg.LinAlgError):  # the earlier fit does not suit these rows at all
@@ -51,8 +53,10 @@ def tune(table: Table, settings: ModelSettings, reward: bool, seed: int, start: 
 
 class _Tuner:
     def __init__(self, table: Table, settings: ModelSettings, reward: bool, seed: int) -> None:
-        self.robust = settings.noise == "student" and not reward
-        self.noise_spread = 0.0 if reward or settings.sharing == "pooled" else NOISE_SPREAD
+        walls = not reward and hits_walls(table)
+        self.robust = settings.noise == "student" and not reward and not walls
+        self.noise_spread = 0.0 if reward or walls or settings.sharing == "pooled" else NOISE_SPREAD
+        self.least_noise = WALL_NOISE if walls else LEAST_NOISE
         self.table, self.settings, self.rng = table, settings, np.random.default_rng(seed)
         self.rank = settings.rank if settings.sharing == "coregional" else None
         # Of a lone member's dynamics, nothing can be called private. They are the best guess at the next one's.
@@ -94,6 +98,7 @@ class _Tuner:
             flat_shape(table),
             burstiness=1.0,
             noise_spread=self.noise_spread,
+            least_noise=self.least_noise,
             private=np.zeros(count) if self.pooled else sizes,
             noise=0.1 * sizes if self.noise_spread else np.full(count, 0.1),
             loadings=Normal(np.ones((count, 1)), np.zeros((count, 1, 1))) if self.pooled else _none(count),

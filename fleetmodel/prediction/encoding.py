@@ -35,6 +35,8 @@ class Encoding:
     tailed: Mask
     offset: Array
     spread: Array
+    best: Array
+    """The highest value of each output that was seen, in the user's units."""
 
     def lift(self, inputs: Array) -> tuple[Array, Array]:
         """[u², u, 1, x] from inputs laid out like `Rows.inputs`, and the noise variance that wild readings add.

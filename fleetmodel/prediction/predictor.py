@@ -129,7 +129,10 @@ class Predictor:
             raise ValueError("this model has not learned a measured reward: it needs a refit")
         y = self._means(self._reward_means, inputs)
         reward, terminal_reward, done = (y * self.encoding.spread[count:] + self.encoding.offset[count:]).T
-        return Outcomes(reward, terminal_reward, done.clip(0, 1))
+        # A reward above any that was seen is likely a swing of the model. It keeps its rank, and loses its lure.
+        margin = self.encoding.spread[count] / 4
+        excess = np.maximum(reward - self.encoding.best[count], 0) / margin
+        return Outcomes(reward - margin * (excess - np.log1p(excess)), terminal_reward, done.clip(0, 1))
 
     def sample(self, rng: np.random.Generator) -> "Predictor":
         """A model whose mean is one draw from the posterior."""

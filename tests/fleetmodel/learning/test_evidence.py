@@ -32,7 +32,9 @@ def problem(kernel, counts, rank, seed=0, support=None, doubt=0.0):
     points = np.concatenate([x, QUERIES]) if support is None else rng.uniform(-1.5, 1.5, (support, 2))
     loadings = Normal(rng.normal(size=(members, rank)), doubt * np.tile(np.eye(rank), (members, 1, 1)))
     private, noise = rng.uniform(0.05, 0.5, members), rng.uniform(0.01, 0.1, members)
-    return table, Guess(kernel, points, False, flat_shape(table), 1.0, 0.5, private, noise, loadings, np.zeros(len(x)))
+    return table, Guess(
+        kernel, points, False, flat_shape(table), 1.0, 0.5, 1e-6, private, noise, loadings, np.zeros(len(x))
+    )
 
 
 def dense(table, guess):
