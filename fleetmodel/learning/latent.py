@@ -38,10 +38,7 @@ def embed(
         for output, trial in trials.items():
             present, embedding = trial.table.present, embeddings[output]
             loadings = Normal.stack([embedding.at(positions[member]) for member in np.flatnonzero(present)])
-            guess = replace(next_variances(trial), loadings=loadings)
-            if remaining == ROUNDS - 1:
-                guess = replace(guess, private=guess.private + _unexplained(trial, positions.mean[present]) / 10)
-            trials[output] = trial = feasible(trial.table, guess, trial)
+            trials[output] = trial = feasible(trial.table, replace(next_variances(trial), loadings=loadings), trial)
             precision, shift = trial.evidence.factors.on_loadings(trial.evidence.messages)
             demand, freedom = map(np.trace, trial.evidence.by_factors())
             growth = np.clip(demand / max(freedom, 1e-9), 0.1, 10) ** 0.5 if remaining else 1.0
@@ -97,14 +94,6 @@ def _first_embedding(trial: Trial, positions: Array) -> Embedding:
     slopes = positions.T @ (loadings.mean - loadings.mean.mean(axis=0)) / len(positions)
     lengths = np.sqrt(amplitude / (np.vecdot(slopes, slopes) + 1e-12)).clip(2, 100)
     return Embedding.of(lengths, amplitude, MOST_RANK)
-
-
-def _unexplained(trial: Trial, positions: Array) -> float:
-    """The variance of the coregional loadings that the positions do not account for. It falls to the private part."""
-    loadings, design = trial.guess.loadings.mean, np.column_stack([positions, np.ones(len(positions))])
-    if len(loadings) == 1:
-        return 0.0
-    return float(np.sum((loadings - design @ np.linalg.lstsq(design, loadings)[0]) ** 2) / len(loadings))
 
 
 def _silence(count: int, rank: int) -> Message:
