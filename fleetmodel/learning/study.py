@@ -84,9 +84,5 @@ def _summarise(table: Table, guess: Guess | None, encoding: Encoding, nudges: Ar
     if guess is None:
         return blank_pattern(table, settings.kernel == "se"), None
     trial = Trial(table, guess)
-    return pattern_of(trial, encoding.layout.moves, settings.sharing == "pooled"), Norm.of(
-        trial, nudges
-    ) if settings.sharing in SHARED else None
-
-
-SHARED = ("coregional", "latent")
+    norm = Norm.of(trial, nudges) if settings.sharing in ("coregional", "latent") else None
+    return pattern_of(trial, encoding.layout.moves, settings.sharing == "pooled"), norm
