@@ -173,7 +173,8 @@ def walker_rows(spec, seed, wall):
 
 
 def test_a_wall_is_learned_without_wild_moves_or_rewards_beside_it():
-    spec = FleetSpec.model_validate(SPEC.model_dump() | {"reward": {"kind": "measured"}})
+    control = {"action": [{"name": "push", "low": -1, "high": 1}], "reward": {"kind": "measured"}}
+    spec = FleetSpec.model_validate(SPEC.model_dump() | control)
     model = FleetModel.fit(spec, {f"walker-{seed}": walker_rows(spec, seed, wall=1) for seed in range(4)})
     predictor = model.update("new", walker_rows(spec, 9, wall=1)[:80]).member("new").predictor
     inputs = np.column_stack([np.linspace(-2, 2, 200), np.full(200, 0.5)])
