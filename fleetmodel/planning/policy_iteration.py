@@ -19,7 +19,7 @@ from fleetmodel.planning.task import Imagined, Task, wrap
 
 DISCOUNT = 0.8
 NOISE = 0.01
-POINTS = {1: 61, 2: 21, 3: 11}
+POINTS = {1: 61, 2: 29, 3: 11}
 """Support states along each signal, by the number of signals."""
 
 

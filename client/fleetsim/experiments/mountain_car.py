@@ -43,11 +43,11 @@ def drive(act: Callable[[Array], ArrayLike], car: MountainCar = CARS["learner"][
 
 
 def run(runs: int, seed: int, progress: Progress) -> Report:
-    """The paper's two figures and its table."""
+    """The paper's two figures and its table, and what our default model makes of the same rows."""
     from scipy.stats import wilcoxon
 
     drives: dict[str, list[Drive]] = {name: [] for name in SPECS}
-    correlations = []
+    correlations, by_default = [], []
     for rng in generators(runs, seed, progress):
         rows = sample_cars(rng)
         for name, spec in SPECS.items():
@@ -56,6 +56,8 @@ def run(runs: int, seed: int, progress: Progress) -> Report:
             drives[name].append(Drive(policy, drive(policy.act)))
             if name == "fleet":
                 correlations.append(model.version.correlation(list(CARS)))
+        policy = plan(FleetModel.fit(MountainCar.spec, rows, seed=seed).member("learner"))
+        by_default.append(MountainCar.closest(drive(policy.act)))
 
     closest = {name: np.array([each.closest for each in found]) for name, found in drives.items()}
     distances = [
@@ -64,9 +66,9 @@ def run(runs: int, seed: int, progress: Progress) -> Report:
             "mean": found.mean(),
             "median": np.median(found),
             "worst": found.max(),
-            "wilcoxon_p": None if name == "fleet" else wilcoxon(closest["fleet"], found).pvalue,
+            "wilcoxon_p": None if name.startswith("fleet") else wilcoxon(closest["fleet"], found).pvalue,
         }
-        for name, found in closest.items()
+        for name, found in (closest | {"fleet, default model": np.array(by_default)}).items()
     ]
     correlation = [
         {"signal": signal.name, "car": car} | {other: f"{value:.4f}" for other, value in zip(CARS, row, strict=True)}

@@ -5,7 +5,7 @@ import pytest
 
 from fleetmodel import FleetSpec
 from fleetmodel.planning import plan
-from fleetmodel.planning.policy_iteration import NOISE, Axis
+from fleetmodel.planning.policy_iteration import NOISE, POINTS, Axis
 from fleetsim.experiments.oracle import Oracle
 from fleetsim.plants import MountainCar, Pendulum
 from tests.fleetmodel.planning.toys import GOAL, MEASURED, Toy, slide, slider
@@ -28,7 +28,8 @@ def test_the_closed_form_equals_quadrature():
     assert found == pytest.approx([expected], abs=1e-9)
 
 
-def test_values_equal_those_of_dense_value_iteration():
+def test_values_equal_those_of_dense_value_iteration(monkeypatch):
+    monkeypatch.setitem(POINTS, 2, 21)
     car, std = MountainCar(), 0.03
     grid = plan(Toy(car.spec, Oracle.of(car).function, std=std)).plan.strategy
 
