@@ -18,6 +18,8 @@ from fleetmodel.planning.actions import combinations
 from fleetmodel.planning.task import Imagined, Task, wrap
 
 DISCOUNT = 0.8
+FAR_SIGHTED = 0.95
+"""Above this discount, a step of delay costs less than the grid's ripples promise, so a policy would chase those."""
 NOISE = 0.01
 POINTS = {1: 61, 2: 29, 3: 11}
 """Support states along each signal, by the number of signals."""
@@ -104,7 +106,7 @@ def iterate_policy(task: Task) -> ValueGrid:
     inputs = np.pad(states, ((0, 0), (0, len(task.spec.action))))
     actions, discount = task.actions.grid(_action_points(task)), task.spec.control.discount or DISCOUNT
     floor = task.floor(task.pair(inputs, task.actions.grid(3)), discount)
-    grid = ValueGrid(axes, np.full(len(states), floor), floor, discount)
+    grid = ValueGrid(axes, np.full(len(states), floor), floor, discount, averaging=discount > FAR_SIGHTED)
     step = grid._imagine(task, inputs, actions)
     return _converge(grid, step) or _converge(replace(grid, averaging=True), step) or grid
 
