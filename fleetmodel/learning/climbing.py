@@ -10,7 +10,8 @@ import numpy as np
 
 from fleetmodel.arrays import Array
 from fleetmodel.learning.trial import Guess, Trial
-from fleetmodel.prediction.basis import NO_TAIL, Kernel
+from fleetmodel.prediction.basis import NO_TAIL, Kernel, unlift
+from fleetmodel.prediction.encoding import Layout
 
 
 def usual_kernel(size: int, plain: bool) -> Kernel:
@@ -19,11 +20,29 @@ def usual_kernel(size: int, plain: bool) -> Kernel:
     return Kernel(lengths, NO_TAIL, np.empty(0)) if plain else Kernel(lengths, 0.1, np.full(size + 1, 0.22))
 
 
+def shortest_lengths(layout: Layout, lifted: Array) -> Array:
+    """A bound for each length scale. It is long for a signal that was only ever on or off, and for its moves.
+
+    The rows say nothing of what lies between the two levels, where a planner may go, and a line is the best guess.
+    """
+    x, u = unlift(lifted)
+    plain = x[:, : len(layout.plain)]
+    low, high = np.quantile(plain, [0.01, 0.99], axis=0)
+    between = (plain > low + (high - low) / 20) & (plain < high - (high - low) / 20)
+    switched = np.zeros(len(layout.spec.signals), bool)
+    switched[layout.plain] = (high > low) & (between.mean(axis=0) < 0.01) & (len(x) >= 20)
+    switched &= [not signal.values for signal in layout.spec.signals]
+    columns = np.zeros(x.shape[1], bool)
+    columns[: len(layout.plain)] = switched[layout.plain]
+    columns[len(columns) - layout.moves :] = np.tile(switched[layout.used], layout.spec.model.history)
+    return np.where(columns, 5 * np.ptp(u, axis=0), 0) + 1e-100
+
+
 class Climber:
     """BFGS on the logarithms of the lengths, the tail and the slopes, of every α at once, and of every ψ at once."""
 
-    def __init__(self, trial: Trial) -> None:
-        kernel = trial.guess.kernel
+    def __init__(self, trial: Trial, shortest: Array) -> None:
+        kernel, self._shortest = trial.guess.kernel, shortest
         lengths, slopes = len(kernel.lengths), len(kernel.slopes)
         self._centre = _logs(usual_kernel(lengths, plain=not slopes))
         self._precision = np.repeat([1.5**-2, 3.0**-2, 2.0**-2], [lengths, 1, slopes])
@@ -38,7 +57,9 @@ class Climber:
     def step(self, here: Trial) -> Trial:
         """A better trial, or else `here`."""
         gradient = self._gradient(here)
-        move = self._inverse @ gradient
+        room = np.full(len(gradient), -np.inf)
+        room[: len(self._shortest)] = np.minimum(np.log(self._shortest / here.guess.kernel.lengths), 0)
+        move = np.maximum(self._inverse @ np.where((room > -1e-9) & (gradient < 0), 0, gradient), room)
         move /= max(np.abs(move).max(), 1)
         for _ in range(3):
             try:

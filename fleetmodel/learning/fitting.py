@@ -112,7 +112,7 @@ class _Fitting:
                     if not flagged and not out_of_reach(encoding, reach, rows):
                         sound[life] = rows
             sound = sound or lives(name, encoded[name], sample[name].earlier, changes)
-            knowledge, traits, norms = study(encoding, spec.model, sound, nudges, self.seed, warm, self.executor)
+            knowledge, traits, norms = study(encoding, sound, nudges, self.seed, warm, self.executor)
             surveyor, self.profiles, self.totals = Surveyor(knowledge, traits, reach, norms), {}, []
             self._survey(surveyor, list(sample), -(-len(sample) // 2))
             earlier, verdicts = verdicts, {name: _verdict(self.profiles[name]) for name in sample}

@@ -21,7 +21,6 @@ from fleetmodel.learning.tasks import submit
 from fleetmodel.learning.trial import Guess, Trial
 from fleetmodel.learning.tuning import Start, tune
 from fleetmodel.prediction.encoding import Encoding
-from fleetmodel.spec import ModelSettings
 
 
 class Study(NamedTuple):
@@ -32,13 +31,13 @@ class Study(NamedTuple):
 
 def study(
     encoding: Encoding,
-    settings: ModelSettings,
     sample: Mapping[Life, Encoded],
     nudges: Array,
     seed: int,
     warm: Fit | None,
     executor: Executor,
 ) -> Study:
+    settings = encoding.spec.model
     tables = [Table.of(list(sample.values()), output) for output in range(len(encoding.spread))]
     earlier = warm and Traits.stack([warm.traits_of(life.name) for life in sample])
     tuned = []
@@ -48,7 +47,7 @@ def study(
             variances = earlier.private[table.present, output], earlier.noise[table.present, output]
             start = Start(warm.knowledge.patterns[output], warm.knowledge.sharing.origin.loadings[output], *variances)
         reward = output >= len(encoding.spec.state)
-        tuned.append(submit(executor, tune, table, settings, reward, seed, start) if len(table.y) else None)
+        tuned.append(submit(executor, tune, table, encoding.layout, reward, seed, start) if len(table.y) else None)
     guesses = [future.result() if future else None for future in tuned]
 
     positions = None

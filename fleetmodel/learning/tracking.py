@@ -20,6 +20,7 @@ from fleetmodel.prediction.errors import Errors, swings, unseen
 PIECE = 4096
 ODD = 4.0
 """A newcomer whose median row misses by so many times the expected variance is unlike the fleet."""
+CALM_ROWS = 4
 SETTLED = Habit(0.0, 0.0)
 
 
@@ -73,7 +74,8 @@ def absorb(track: Track, loadings: Normal, rows: Column) -> Absorbed:
     error, private, noise = y - features @ theta.mean, track.open.centre, track.noise.centre
     misses = Misses(error, known.diagonal() + private * own.diagonal())
     texture = Texture(swings(lifted) @ errors.shape, extra + 1e-10 * misses.doubt, errors.robust)
-    surplus, _ = texture.judge(misses, noise, texture.level(misses, noise))
+    calm = 0 if track.open.centre else CALM_ROWS
+    surplus, _ = texture.judge(misses, noise, texture.level(misses, noise, calm))
     for turn in range(12):
         variances = texture.usual(noise) + surplus
         root = whitener(plus_diagonal(known + private * own, variances))
@@ -82,7 +84,7 @@ def absorb(track: Track, loadings: Normal, rows: Column) -> Absorbed:
         misses = Misses(beta / diagonal, np.maximum(1 / diagonal - variances, 0))
         if not turn:
             surprise, expected = white, misses.doubt + noise * texture.shape + texture.extra
-        level = texture.level(misses, noise)
+        level = texture.level(misses, noise, calm)
         surplus, pull = texture.judge(misses, noise, level)
         pull = Pull(*(part.sum() for part in pull))
         told = float(pull.freedom) / errors.burstiness

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fleetmodel.arrays import Array
-from fleetmodel.learning.climbing import Climber, usual_kernel
+from fleetmodel.learning.climbing import Climber, shortest_lengths, usual_kernel
 from fleetmodel.learning.evidence import Normal
 from fleetmodel.learning.loadings import first_loadings, next_loadings
 from fleetmodel.learning.noise import flat_shape, hits_walls, next_variances
@@ -21,7 +21,7 @@ from fleetmodel.learning.table import Table
 from fleetmodel.learning.trial import Guess, Trial, feasible
 from fleetmodel.learning.variances import LEAST_NOISE, NOISE_SPREAD, OUTLIER, typical
 from fleetmodel.prediction.basis import Kernel, unlift
-from fleetmodel.spec import ModelSettings
+from fleetmodel.prediction.encoding import Layout
 
 SEPARATE = (48, 5)
 JOINT = ((88, 6), (128, 4))
@@ -42,9 +42,9 @@ class Start(NamedTuple):
     noise: Array
 
 
-def tune(table: Table, settings: ModelSettings, reward: bool, seed: int, start: Start | None) -> Guess:
+def tune(table: Table, layout: Layout, reward: bool, seed: int, start: Start | None) -> Guess:
     """The jumps of a `reward` output, of `done`, or at a wall are the point: never outliers, nor one member's noise."""
-    tuner = _Tuner(table, settings, reward, seed)
+    tuner = _Tuner(table, layout, reward, seed)
     if start:
         with suppress(np.linalg.LinAlgError):  # the earlier fit does not suit these rows at all
             return tuner.warm(start)
@@ -52,8 +52,8 @@ def tune(table: Table, settings: ModelSettings, reward: bool, seed: int, start: 
 
 
 class _Tuner:
-    def __init__(self, table: Table, settings: ModelSettings, reward: bool, seed: int) -> None:
-        walls = not reward and hits_walls(table)
+    def __init__(self, table: Table, layout: Layout, reward: bool, seed: int) -> None:
+        settings, walls = layout.spec.model, not reward and hits_walls(table)
         self.robust = settings.noise == "student" and not reward and not walls
         self.noise_spread = 0.0 if reward or walls or settings.sharing == "pooled" else NOISE_SPREAD
         self.least_noise = WALL_NOISE if walls else LEAST_NOISE
@@ -61,6 +61,7 @@ class _Tuner:
         self.rank = settings.rank if settings.sharing == "coregional" else None
         # Of a lone member's dynamics, nothing can be called private. They are the best guess at the next one's.
         self.pooled = settings.sharing == "pooled" or (len(table.counts) == 1 and settings.sharing != "none")
+        self.shortest = shortest_lengths(layout, table.lifted)
         u = unlift(table.lifted)[1]
         self.u = u[table.wildness == 0] if (table.wildness == 0).any() else u
 
@@ -71,7 +72,7 @@ class _Tuner:
             trial = feasible(
                 self.table, replace(trial.guess, loadings=loadings, private=trial.guess.private * SHRINK), trial
             )
-        climber = Climber(trial)
+        climber = Climber(trial, self.shortest)
         for stage in JOINT:
             trial = self.stage(trial.guess, *stage, climber)
         return trial.guess
@@ -92,7 +93,7 @@ class _Tuner:
         kernel = usual_kernel(self.u.shape[1], plain=self.settings.kernel == "se")
         sizes = np.clip([np.median(table.y[span] ** 2) for span in table.spans], 1, 1e4)
         return Guess(
-            kernel,
+            replace(kernel, lengths=np.maximum(kernel.lengths, self.shortest)),
             self.u[:0],
             robust,
             flat_shape(table),
@@ -110,7 +111,7 @@ class _Tuner:
         amplitude = guess.private + np.trace(guess.loadings.second_moment, axis1=1, axis2=2)
         tolerance = min(0.3 * typical(guess.noise / amplitude, self.table.counts), 0.01)
         trial = feasible(self.table, replace(guess, support=self._support(guess.kernel, most, tolerance)))
-        climber = climber or Climber(trial)
+        climber = climber or Climber(trial, self.shortest)
         for _ in range(rounds):
             trial = climber.step(trial)
             try:

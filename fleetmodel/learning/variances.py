@@ -70,9 +70,12 @@ class Texture(NamedTuple):
         surplus = expected * np.maximum(squared / (OUTLIER * level) - 1, 0)
         return surplus, Pull(share * np.minimum(squared, OUTLIER * level), share)
 
-    def level(self, misses: Misses, noise: float) -> float:
-        """How much worse than expected the median row is, at least 1. When most rows miss, they are no outliers."""
-        squared = misses.error**2 / (misses.doubt + noise * self.shape + self.extra)
+    def level(self, misses: Misses, noise: float, calm: int = 0) -> float:
+        """How much worse than expected the median row is, at least 1. When most rows miss, they are no outliers.
+
+        So many `calm` rows from before count too, or a spike that comes alone would be its own median.
+        """
+        squared = np.append(misses.error**2 / (misses.doubt + noise * self.shape + self.extra), np.zeros(calm))
         return max(float(np.partition(squared, len(squared) // 2)[len(squared) // 2]), 1.0)
 
 

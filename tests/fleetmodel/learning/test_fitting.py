@@ -9,7 +9,7 @@ import pytest
 from fleetmodel import FleetModel, FleetSpec, Rows, Transitions
 from fleetmodel.learning import Fit, InMemory, fit_fleet, sample
 from fleetmodel.prediction.basis import unlift
-from tests.fleetmodel.fleets import GAINS, SPEC, coverage, error, predicted, sled_rows, sleds, spec_with
+from tests.fleetmodel.fleets import GAINS, SPEC, coverage, error, predicted, sled, sled_rows, sleds, spec_with
 from tests.fleetmodel.learning.dense import DenseGP
 
 
@@ -188,3 +188,14 @@ def test_a_wall_is_learned_without_wild_moves_or_rewards_beside_it():
 def test_fixed_moves_without_a_wall_stay_exact():
     model = FleetModel.fit(SPEC, {f"walker-{seed}": walker_rows(SPEC, seed, wall=np.inf) for seed in range(4)})
     assert model.member("walker-0").predict([0.1], [0.5]).std < 0.01
+
+
+def test_between_on_and_off_an_action_is_taken_to_be_linear():
+    def switched(gain, seed):
+        rng = np.random.default_rng(seed)
+        speed, push = rng.uniform(-1, 1, (100, 1)), rng.choice([-1.0, 1.0], (100, 1))
+        return Transitions(state=speed, action=push, next_state=sled(gain, speed, push) + rng.normal(0, 0.01, (100, 1)))
+
+    model = FleetModel.fit(SPEC, {name: switched(gain, seed) for seed, (name, gain) in enumerate(GAINS.items())})
+    assert error(model.member("sled-4"), gain=1.0) < 0.01
+    assert model.member("sled-4").predict([0], [0]).std < 0.02

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fleetmodel import FleetModel, MemberSettings, Rows
+from fleetmodel import FleetModel, MemberSettings, Rows, Transitions
 from tests.fleetmodel.fleets import SPEC, coverage, error, predicted, sled_rows, sleds, spec_with
 
 NONE = Rows.join(SPEC)
@@ -90,3 +90,12 @@ def test_when_nobody_shares_each_learns_alone():
     model = FleetModel.fit(spec_with(), data, settings=dict.fromkeys(data, MemberSettings(shares=False)))
     assert error(model.member("b"), 0.5) < 0.02
     assert model.correlation()[0, 0, 1] == 0
+
+
+@pytest.mark.parametrize("spike", [5, 999])
+def test_a_spike_that_comes_alone_widens_no_interval(sled_model, spike):
+    before = sled_model.member("sled-4")
+    after = before.update(Transitions(state=[0.1], action=[0.1], next_state=[spike]))
+    old, new = before.predict([0.1], [0.1]), after.predict([0.1], [0.1])
+    assert new.std < 1.5 * old.std
+    assert new.mean == pytest.approx(old.mean, abs=0.002)
