@@ -54,11 +54,18 @@ def _sharing(result: Evaluation, one: Errors) -> Iterator[str]:
     gains, losses = sum(ratio < 1 - TIE for ratio in ratios), sum(ratio > 1 + TIE for ratio in ratios)
     ratio = one.fleet / one.alone
     verdict = "helps" if ratio < 1 - TIE else "hurts" if ratio > 1 + TIE else "makes little difference to"
+    pooling_wins = one.fleet > (1 + TIE) * one.pooled
+    pooled = f", and {_versus(one.fleet, one.pooled)} than with all rows pooled" * (not pooling_wins)
     yield (
-        f"Sharing {verdict} the members in this log: the error is {_versus(one.fleet, one.alone)} than alone, and "
-        f"{_versus(one.fleet, one.pooled)} than with all rows pooled. "
+        f"Sharing {verdict} the members in this log: the error is {_versus(one.fleet, one.alone)} than alone{pooled}. "
         f"Of {len(ratios):,} members, it is better for {gains or 'none'} and worse for {losses or 'none'}."
     )
+    if pooling_wins:
+        advice = ' Try sharing = "pooled" in the spec\'s [model] table.' * (one.pooled < one.alone)
+        yield (
+            "Pooling all rows, as if the members were one machine, does better than the fleet model here: "
+            f"its error is {_versus(one.pooled, one.fleet)}.{advice}"
+        )
 
 
 def _newcomer(result: Evaluation) -> Iterator[str]:

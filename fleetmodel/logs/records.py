@@ -1,5 +1,6 @@
 """Every row of a log's tables as numbers, and the count of those that cannot be used."""
 
+import re
 from bisect import bisect_right
 from dataclasses import dataclass, field
 from itertools import accumulate
@@ -8,12 +9,16 @@ from typing import Any
 import polars as pl
 
 from fleetmodel.arrays import Array, Integers
-from fleetmodel.logs import times
+from fleetmodel.logs import times, units
 from fleetmodel.logs.cells import as_names, clean_names, read_numbers
+from fleetmodel.logs.header import bare_key
 from fleetmodel.logs.layout import Layout, Place, find_layout, wanted_names
-from fleetmodel.logs.tables import OVERFLOW, Table, blame, open_tables
+from fleetmodel.logs.mixing import refuse_mixed
+from fleetmodel.logs.tables import FIRST_ROWS, OVERFLOW, Table, blame, open_tables
 from fleetmodel.spec import FleetSpec
 from fleetmodel.spec.log import LogSettings
+
+MAX_CHECKED_TABLES = 8
 
 
 @dataclass(frozen=True)
@@ -49,21 +54,27 @@ def read_records(spec: FleetSpec, source: Any) -> Records:
         signals.append(optional.pop(0))
     if unknown := settings.columns.keys() - {*signals, *optional}:
         raise ValueError(f"a column is given for {min(unknown)!r}, but the signals are {', '.join(signals)}")
-    tables, frames = [], []
-    units: dict[str, str] = {}
+    tables, layouts, frames = [], [], []
+    stated: dict[str, str] = {}
     for table in open_tables(source, settings, wanted_names(settings, signals)):
         with blame(table.title):
             layout = find_layout(table, settings, signals, optional)
-            _check_units(table, layout, settings, units)
-            frames.append(read_table(table, layout, settings))
+            _check_units(table, layout, spec, stated)
+            frames.append(read_table(table, layout, settings, spec.step))
         tables.append(table)
+        layouts.append(layout)
     if not tables:
         raise ValueError("no log was given")
     with blame(tables[0].title if len(tables) == 1 else "the logs"):
         frame = with_dates(pl.concat(frames, how="diagonal_relaxed"), settings)
         frame = frame.with_columns(clean_names(frame[name]) for name in ("member", "episode") if frame[name].count())
     values = {name: frame[f"={name}"].to_numpy() for name in signals + optional if f"={name}" in frame}
-    firsts = accumulate(map(len, frames), initial=0)
+    firsts = list(accumulate(map(len, frames), initial=0))
+    for index in range(0, len(tables), len(tables) // MAX_CHECKED_TABLES + 1):
+        if isinstance(layouts[index].member, str) and "{member}" not in (settings.file_name or ""):
+            first_rows = frame.slice(firsts[index], min(len(frames[index]), FIRST_ROWS))
+            with blame(tables[index].title):
+                refuse_mixed(tables[index], layouts[index], first_rows, [signal.name for signal in spec.state])
     records = Records(
         frame[["member", "episode", "time", "empty", OVERFLOW]],
         frame["seconds"].to_numpy(),
@@ -83,18 +94,28 @@ def read_records(spec: FleetSpec, source: Any) -> Records:
     return records
 
 
-def _check_units(table: Table, layout: Layout, settings: LogSettings, earlier: dict[str, str]) -> None:
+def _check_units(table: Table, layout: Layout, spec: FleetSpec, earlier: dict[str, str]) -> None:
     """Columns are found whatever unit they state, so files in °C and in °F must not be joined unasked."""
+    signals = {signal.name: signal for signal in spec.signals}
     for name, place in layout.values.items():
-        unit = table.header.units[place] if isinstance(place, int) and name not in settings.columns else ""
-        if unit and earlier.setdefault(name, unit) != unit:
+        unit = table.header.units[place] if isinstance(place, int) else ""
+        given = spec.log.columns.get(name, ())
+        if not unit or bare_key(name) in map(bare_key, given):
+            continue
+        if name in signals and (needed := units.conflict(unit, signals[name])):
+            options = " ".join(f"--column '{name}={column}'" for column in (*given, name))
+            raise ValueError(
+                f"{name} is in {unit} here, but the spec needs {needed}. Convert the column, correct the spec or, "
+                f"to read the numbers as they are, give {options}"
+            )
+        if not given and units.identify(earlier.setdefault(name, unit)) != units.identify(unit):
             raise ValueError(
                 f"{name} is in {unit} here, but in {earlier[name]} in an earlier file. Convert one of them or, "
                 f"if these are the same unit, give --column '{name}={name}'"
             )
 
 
-def read_table(table: Table, layout: Layout, settings: LogSettings) -> pl.DataFrame:
+def read_table(table: Table, layout: Layout, settings: LogSettings, step: float | None) -> pl.DataFrame:
     """Member, episode, time and values. Dates are left as text, since all files together may tell their spelling."""
     numeric = {place for place in layout.values.values() if isinstance(place, int)}
     columns = {place for place in (layout.member, layout.episode) if isinstance(place, int)} | numeric | {*layout.time}
@@ -109,18 +130,24 @@ def read_table(table: Table, layout: Layout, settings: LogSettings) -> pl.DataFr
             raise ValueError(f"the second time column, {settings.time[1]!r}, must hold clock times such as 13:45")
         del time[0]
     place = layout.time[-len(time)]
+    stated = table.header.units[place]
     is_count = not settings.time_format and times.is_number(time[0])
+    if is_count and not settings.time_unit and units.identify(stated)[0] != "time" and times.is_packed_date(time[0]):
+        is_count, time[0] = False, as_names(time[0])
     titles = {name: table.header.names[at] if isinstance(at, int) else name for name, at in layout.values.items()}
     texts = {titles[name]: column(at) for name, at in layout.values.items()}
     numbers = read_numbers(texts | ({table.header.names[place]: time[0]} if is_count else {}), settings.decimal)
 
     when = {"clock": times.read_clock(time[1])} if len(time) == 2 else {}
     if is_count:
-        stated = table.header.units[place].lower()
-        unit = settings.time_unit or ("d" if when else stated if stated in times.SECONDS else None)
+        unit = settings.time_unit or ("d" if when else units.time_unit(stated))
         when = {"seconds": times.read_count(numbers[table.header.names[place]], unit) + when.get("clock", 0)}
-    elif not settings.time_format and (time[0].dtype == pl.Duration or times.is_clock(time[0])):
+    elif not settings.time_format and time[0].dtype == pl.Duration:
         when = {"seconds": times.read_clock(time[0])}
+    elif not re.search("%[^HIMSp.f]", settings.time_format or "") and times.is_clock(time[0]):
+        series = [column(at) for at in (layout.member, layout.episode) if isinstance(at, int)]
+        step = None if settings.max_gap else step  # with a gap to bridge, the step says nothing about the rows
+        when = {"seconds": times.read_clock_alone(time[0], series, settings.time_format or stated, step)}
     else:
         when["date"] = time[0]
 

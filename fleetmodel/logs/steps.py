@@ -36,13 +36,15 @@ def to_steps(spec: FleetSpec, step: float, records: Records, line: Timeline) -> 
         raise ValueError(f"max_gap is {spec.log.max_gap:g} s, more than {MAX_GAP} steps of {step:g} s")
     gap = max(spec.log.max_gap * (1 + 1e-9), (1 + JITTER) * step) if spec.log.max_gap else GAP * step
     irregular = _irregular_series(line, step, gap)
-    line, can_start = _without_blanks(spec, records, line, irregular)
+    line, can_start, before_blank = _without_blanks(spec, records, line, irregular)
     line, can_continue = _with_terminals(line)
     linked = _is_step(line.intervals, step) & can_start & can_continue
     used = linked | np.roll(linked, 1) | ~can_start
     resampled = 0
     if irregular.any():
         is_irregular, joined = irregular[line.series], (line.intervals < gap) & can_continue
+        if not spec.log.max_gap:
+            joined &= ~before_blank | (line.intervals <= (1 + JITTER) * step)
         grid, grid_linked, covered = _resample(spec, step, line.keep(is_irregular), joined[is_irregular])
         used[is_irregular], resampled = covered, int(covered.sum())
     records.skip("no row lies a step before or after it", line.row[~used])
@@ -77,8 +79,8 @@ def _irregular_series(line: Timeline, step: float, gap: float) -> Mask:
     return (off_step > (1 - REGULAR_SHARE) * (np.diff(line.bounds) - count(~near))) | (bridged > 0)
 
 
-def _without_blanks(spec: FleetSpec, records: Records, line: Timeline, irregular: Mask) -> tuple[Timeline, Mask]:
-    """Drop rows with blanks, and say which of the others can start a transition.
+def _without_blanks(spec: FleetSpec, records: Records, line: Timeline, irregular: Mask) -> tuple[Timeline, Mask, Mask]:
+    """Drop rows with blanks, and say which of the others can start a transition, and which precede a dropped row.
 
     A row that has its state and lacks only other signals can still end one, as the last row of an episode often does.
     """
@@ -92,7 +94,7 @@ def _without_blanks(spec: FleetSpec, records: Records, line: Timeline, irregular
         records.skip(f"{signal.name} is blank or not a number", line.row[lost & complete])
         keep &= ~drop
         complete &= ~blank
-    return line.keep(keep), complete[keep]
+    return line.keep(keep), complete[keep], np.roll(~keep, -1)[keep]
 
 
 def _with_terminals(line: Timeline) -> tuple[Timeline, Mask]:

@@ -4,10 +4,11 @@ import csv
 import io
 import json
 import logging
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from os import PathLike
 from pathlib import Path
 from typing import Any, Literal
@@ -22,6 +23,7 @@ WORKBOOKS = {".xlsx", ".xlsm", ".xls", ".ods"}
 JSON_LINES = {".jsonl", ".ndjson", ".json"}
 SUFFIXES = {".csv", ".tsv", ".parquet", *WORKBOOKS, *JSON_LINES} - {".json"}  # in a folder, that is likely the spec
 HEAD_BYTES = 1 << 18
+FIRST_ROWS = 1000
 OVERFLOW = "overflow"
 
 logging.getLogger("fastexcel.types.dtype").setLevel(logging.ERROR)  # it warns of every empty column
@@ -39,6 +41,7 @@ class Table:
     name: str  # the file's path without its suffix; in a workbook of several tables, then the sheet
     header: Header
     load: Callable[[Collection[int], Collection[int]], pl.DataFrame]
+    first_rows: Callable[[], Sequence[Sequence[Any]]]  # up to FIRST_ROWS, with every column
 
 
 def open_tables(source: Any, settings: LogSettings, wanted: Collection[str]) -> Iterator[Table]:
@@ -91,7 +94,15 @@ def _open_file(path: Path, settings: LogSettings, wanted: Collection[str]) -> li
     found = {mark: _text_header(lines, mark, wanted) for mark in ",;\t|" if mark == "," or mark.encode() in head}
     separator = max(found, key=lambda mark: found[mark][0])
     header = found[separator][1]
-    return [Table(str(path), name, header, partial(_load_text, whole or path, separator, header))]
+    load = partial(_load_text, whole or path, separator, header)
+    return [Table(str(path), name, header, load, partial(_first_text_rows, head, separator, header))]
+
+
+def _first_text_rows(head: bytes, separator: str, header: Header) -> list[list[str]]:
+    lines = head.decode("utf-8-sig", "replace").replace("\r", "").split("\n")[header.end :]
+    with suppress(csv.Error):
+        return list(islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), FIRST_ROWS))
+    return []
 
 
 def _text_header(lines: list[str], separator: str, wanted: Collection[str]) -> tuple[tuple[int, int], Header]:
@@ -166,6 +177,10 @@ def _sheets(path: Path, name: str, sheet: str | None, wanted: Collection[str]) -
             frame = frame.with_columns(_without_mark(column).fill_null(frame[column.name]) for column in exact)
         return frame
 
+    def first_rows(sheet: str, skip: int) -> list[tuple[Any, ...]]:
+        rows = book.load_sheet(sheet, header_row=None, skip_rows=skip, n_rows=FIRST_ROWS, dtypes="string")
+        return rows.to_polars().rows()
+
     found = {sheet: header(sheet) for sheet in ([sheet] if sheet else book.sheet_names)}
     best = max(score for score, _ in found.values())
     chosen = {
@@ -177,6 +192,7 @@ def _sheets(path: Path, name: str, sheet: str | None, wanted: Collection[str]) -
             f"{name}/{sheet}" if len(chosen) > 1 else name,
             head,
             partial(load, sheet, head.end),
+            partial(first_rows, sheet, head.end),
         )
         for sheet, head in chosen.items()
     ]
@@ -190,7 +206,15 @@ def _without_mark(numbers: pl.Series) -> pl.Series:
 
 
 def _frame_table(title: str, name: str, frame: pl.DataFrame, first_line: int = 0) -> Table:
-    return Table(title, name, Header.of(frame.columns, end=first_line), lambda columns, _: _pick(frame, columns))
+    def first_rows() -> list[tuple[Any, ...]]:
+        is_text = [isinstance(dtype, pl.String | pl.Categorical | pl.Enum) for dtype in frame.dtypes]
+        texts = (
+            pl.nth(index) if text else pl.lit(None).alias(frame.columns[index]) for index, text in enumerate(is_text)
+        )
+        return frame.head(FIRST_ROWS).with_columns(texts).rows()
+
+    header = Header.of(frame.columns, end=first_line)
+    return Table(title, name, header, lambda columns, _: _pick(frame, columns), first_rows)
 
 
 def _pick(frame: pl.DataFrame, columns: Collection[int]) -> pl.DataFrame:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+import numpy as np
 import polars as pl
 
 from fleetmodel.spec.log import LogSettings
@@ -11,7 +12,10 @@ from fleetmodel.spec.log import LogSettings
 SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1.0, "min": 60.0, "h": 3600.0, "d": 86400.0}
 SPREADSHEET_1970 = 25569
 SPREADSHEET_DAYS = 36526, 54789  # the years 2000 to 2049
-CLOCK = r"(?i)(?:^|[ T])(\d+):(\d\d)(?::(\d\d(?:[.,]\d+)?))? ?([ap]m)?$"
+CLOCK = r"(?i)(?:^|[ T])(\d+):(\d+)(?::(\d\d(?:[.,]\d+)?))? ?([ap]m)?$"
+MINUTES_FIRST = r"(?i)%?m+(in)?:%?s"  # as a unit or a format: mm:ss, min:sec, %M:%S
+SHORT_YEAR = r"^%[dm]([-/])%[dm]\1%y"
+MIDNIGHT_JUMP = 18 * 3600
 MAX_SPELLINGS = 12
 
 # Applied in turn, these rewrite one date into its strptime format. {0} and {1} are day and month, in either order.
@@ -45,6 +49,12 @@ def is_number(column: pl.Series) -> bool:
     return bool(counts.sum() * 2 >= len(sample))
 
 
+def is_packed_date(column: pl.Series) -> bool:
+    """Whether every number is a date such as 20240131."""
+    sample = _sample(column).cast(pl.String).str.strip_chars()
+    return len(sample) > 0 and sample.str.contains(r"^(199|20\d)\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])(\.0)?$").all()
+
+
 def is_clock(column: pl.Series) -> bool:
     """Whether a column has times of day without a date. A workbook puts those on a day in 1899."""
     sample = _sample(column).cast(pl.String).str.strip_chars()
@@ -62,6 +72,51 @@ def read_clock(column: pl.Series) -> pl.Series:
     second = seconds.str.replace(",", ".").cast(pl.Float64, strict=False).fill_null(0)
     total = hour * 3600 + minutes.cast(pl.Float64, strict=False) * 60 + second
     return column.replace_strict(given, total, default=None, return_dtype=pl.Float64)
+
+
+def read_clock_alone(column: pl.Series, series: list[pl.Series], spelling: str, step: float | None) -> pl.Series:
+    """Seconds from a clock or a stopwatch without a date. `series` are the columns of members and episodes."""
+    if _has_minutes_first(column, series, spelling, step):
+        return read_clock(column.cast(pl.String).str.replace(r"^\s*(\d+:[\d.,]+)\s*$", "0:$1"))
+    seconds = read_clock(column)
+    low, high = seconds.to_frame().select(low=pl.first().min(), high=pl.first().max()).row(0)
+    if low is None or high - low < MIDNIGHT_JUMP or high >= SECONDS["d"]:
+        return seconds
+    change = _changes(seconds, series)
+    crosses = change.abs() > MIDNIGHT_JUMP
+    forward, backward = ((change > 0) & ~crosses).sum(), ((change < 0) & ~crosses).sum()
+    if not crosses.any() or 4 * min(forward, backward) > max(forward, backward):  # shuffled rows tell nothing
+        return seconds
+    days = pl.first().cum_sum() - pl.first().cum_sum().min()
+    turns = (-change.sign() * crosses).fill_null(0)
+    return seconds + SECONDS["d"] * _in_each(series, turns, days)
+
+
+def _has_minutes_first(column: pl.Series, series: list[pl.Series], spelling: str, step: float | None) -> bool:
+    """Whether 01:20 is 80 seconds. It is hours and minutes unless the spelling, a fraction or the step says so."""
+    sample = _sample(column).cast(pl.String).str.strip_chars()
+    if 2 * sample.str.contains(r"^\d+:\d\d([.,]\d+)?$").sum() <= len(sample) or re.match("(?i)%?h.*:", spelling):
+        return False
+    if re.match(MINUTES_FIRST, spelling) or sample.str.contains(r"^\d+:\d\d[.,]\d").any():
+        return True
+    if step:
+        changes = _changes(read_clock(column.head(1000)), [labels.head(1000) for labels in series]).abs()
+        intervals = changes.filter(changes > 0).to_numpy()
+        return len(intervals) > 0 and bool(abs(np.median(intervals) / 60 - step) <= 0.1 * step)
+    if len(late := sample.filter(read_clock(sample) >= 25 * SECONDS["h"])):
+        raise ValueError(
+            f"the time {late[0]!r} has its hours or its minutes first: give --time-format %H:%M or --time-format %M:%S"
+        )
+    return False
+
+
+def _changes(seconds: pl.Series, series: list[pl.Series]) -> pl.Series:
+    return _in_each(series, seconds, pl.first().forward_fill().diff())
+
+
+def _in_each(series: list[pl.Series], column: pl.Series, result: pl.Expr) -> pl.Series:
+    labels = {f"label {index}": labels for index, labels in enumerate(series)}
+    return pl.DataFrame({"value": column} | labels).select(result.over(*labels) if labels else result).to_series()
 
 
 def read_count(numbers: pl.Series, unit: str | None) -> pl.Series:
@@ -127,7 +182,25 @@ def _formats(text: pl.Series) -> list[str]:
             f"the date {example!r} has its day or its month first: "
             f"give --time-format '{day_first[0]}' or --time-format '{month_first[0]}'"
         )
-    return day_first if unread <= other_unread else month_first
+    formats = day_first if unread <= other_unread else month_first
+    return _with_year_in_place(text, formats) if formats and re.match(SHORT_YEAR, formats[0]) else formats
+
+
+def _with_year_in_place(text: pl.Series, formats: list[str]) -> list[str]:
+    """24-03-15 may start with its year. Over several days the wrong reading shows, as it leaps by years."""
+    year_first = [re.sub(SHORT_YEAR, r"%y\1%m\1%d", spelling) for spelling in formats]
+    sample = _sample(text).append(text.tail(1))
+    usual, other = (_parse(sample, own[0]).drop_nulls().dt.epoch("s").to_numpy() for own in (formats, year_first))
+    if len(other) < len(usual) or not len(usual) or np.ptp(other) > 2 * np.ptp(usual):
+        return formats
+    if np.ptp(usual) > 2 * np.ptp(other):
+        return year_first
+    if formats[0][2] == "/" or np.array_equal(usual, other):
+        return formats
+    raise ValueError(
+        f"the date {sample[0]!r} has its year first or last: "
+        f"give --time-format '{year_first[0]}' or --time-format '{formats[0]}'"
+    )
 
 
 def _formats_in_order(text: pl.Series, order: Sequence[str]) -> tuple[list[str], int]:

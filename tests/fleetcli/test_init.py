@@ -58,6 +58,13 @@ def test_a_column_that_some_files_lack_is_only_mentioned(capsys, tmp_path):
     assert "but only in some files" in (tmp_path / "fleet.toml").read_text()
 
 
+def test_a_folder_with_a_plain_name_does_not_name_the_fleet(capsys, tmp_path):
+    (tmp_path / "tanks/data/raw").mkdir(parents=True)
+    tanks().write_csv("tanks/data/raw/log.csv")
+    result(capsys, "init", "tanks/data/raw")
+    assert FleetSpec.load("fleet.toml").name == "tanks"
+
+
 def test_no_file_is_overwritten_unasked(capsys, tmp_path):
     tanks().write_csv("log.csv")
     (tmp_path / "fleet.toml").write_text("mine")

@@ -1,5 +1,7 @@
 """The figures of an evaluation, against the same worked out by hand."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 import pytest
@@ -60,6 +62,14 @@ def test_what_it_finds_in_a_fleet_of_kin(result):
     assert list(level.newcomer) == [0, 5, 10, 30]
     assert level.newcomer[30].fleet < level.newcomer[0].fleet
     assert level.newcomer[5].fleet < level.newcomer[5].alone
+
+
+def test_it_says_so_when_pooling_does_better(result):
+    (level,) = result.signals
+    level = replace(level, one_step=replace(level.one_step, pooled=level.one_step.fleet / 2))
+    sharing, pooling, *_ = findings(replace(result, signals=(level,)))
+    assert "pooled" not in sharing
+    assert 'its error is 50% lower. Try sharing = "pooled"' in pooling
 
 
 @pytest.mark.parametrize(

@@ -47,6 +47,7 @@ SAVED = {
     "two exports pasted together": text(ROWS[:8]) + text(ROWS[4:]),
     "newest first": text(ROWS[::-1]),
     "date and clock": text(header=["member", "date", "time", "temp", "heat"], date="%d.%m.%Y,%I:%M %p"),
+    "a packed date and a clock": text(header=["member", "date", "time", "temp", "heat"], date="%Y%m%d,%H:%M"),
     "epoch seconds": text(with_times(lambda time: time.timestamp())),
     "epoch milliseconds": text(with_times(lambda time: int(time.timestamp() * 1000))),
     "offsets": text(with_times(lambda time: time.astimezone(timezone(timedelta(hours=time.minute // 15))).isoformat())),
@@ -69,6 +70,9 @@ def test_text_as_it_is_saved(tmp_path, form):
         "%m/%d/%y %I:%M:%S %p",
         "%d.%m.%y %H:%M",
         "%d-%m-%Y %H:%M",
+        "%d-%m-%y %H:%M",
+        "%y-%m-%d %H:%M:%S",
+        "%y/%m/%d %H:%M",
         "%d %b %Y %H:%M",
         "%d-%b-%y %H:%M",
         "%B %d, %Y %H:%M",
@@ -135,11 +139,11 @@ def test_names_that_differ_in_case_are_two_members_if_they_run_together(tmp_path
 
 
 def test_files_in_different_units_are_not_joined_unasked(tmp_path):
-    for name, unit in ("a", "°C"), ("b", "degC"):
+    for name, unit in ("a", "°C"), ("b", "°F"), ("a2", "degC"):
         (tmp_path / f"{name}.csv").write_text(f"time,temp [{unit}],heat\n0,1,0\n1,2,0\n", encoding="utf-8")
-    with pytest.raises(ValueError, match="temp is in degC here, but in °C"):
+    with pytest.raises(ValueError, match="temp is in °F here, but in °C"):
         read_log(spec(), tmp_path)
-    assert len(read_log(spec(columns={"temp": "temp"}), tmp_path).rows) == 2
+    assert len(read_log(spec(columns={"temp": "temp"}), tmp_path).rows) == 3
 
 
 def test_local_times(tmp_path):
@@ -160,8 +164,104 @@ def test_a_day_number_and_a_clock(tmp_path):
     assert log.rows["log"].time.tolist() == [2 * 86400 - 600, 2 * 86400]
 
 
-def test_the_header_may_give_the_unit_of_time(tmp_path):
-    assert read(tmp_path, "time (min),temp,heat\n0,1,0\n5,2,0\n").spec.step == 300
+def timed(folder, times, title="time", **settings):
+    rows = [[time, index, 0] for index, time in enumerate(times.split(","))]
+    return read(folder, text(rows, [title, "temp", "heat"]), **settings)
+
+
+@pytest.mark.parametrize(
+    ("title", "times", "settings", "step"),
+    [
+        ("time (min)", "0,5", {}, 300),
+        ("Time [minutes]", "0,5", {}, 300),
+        ("time (Hours)", "0,5", {}, 18000),
+        ("time [ms since start]", "0,500", {}, 0.5),
+        ("time (UTC)", "0,5", {}, 5),
+        ("time (unix)", "1700000000000,1700000005000", {}, 5),
+        ("time (weeks)", "0,5", {"time_unit": "s"}, 5),
+        ("time", "20240131,20240201", {}, 86400),
+        ("time [s]", "20240130,20240131", {}, 1),
+        ("time", "15/03/24 10:00,15/03/24 10:01", {}, 60),
+        ("time", "00:20,00:40,01:00", {}, 1200),
+        ("time", "00:20,00:40,01:00", {"step": 20}, 20),
+        ("time", "99:40,100:00", {"time_format": "%M:%S"}, 20),
+        ("time", "25:40,26:00", {"time_format": "%H:%M"}, 1200),
+        ("time [mm:ss]", "0:20,0:40,1:00", {}, 20),
+        ("time", "00:59.5,01:00.0", {}, 0.5),
+    ],
+)
+def test_what_a_time_counts(tmp_path, title, times, settings, step):
+    log = timed(tmp_path, times, title, **settings)
+    assert (log.spec.step, log.summary.transitions) == (step, times.count(","))
+
+
+@pytest.mark.parametrize(
+    ("title", "times", "message"),
+    [
+        ("time (weeks)", "0,5", "--time-unit"),
+        ("time (10 ms)", "0,5", "--time-unit"),
+        ("time", "24-03-15 10:00:00,24-03-15 10:01:00", "--time-format '%y-%m-%d"),
+        ("time", "25:40,26:00", "--time-format %M:%S"),
+    ],
+)
+def test_unclear_times_are_refused(tmp_path, title, times, message):
+    with pytest.raises(ValueError, match=message):
+        timed(tmp_path, times, title)
+
+
+def test_an_hourly_clock_may_be_resampled_to_minutes(tmp_path):
+    assert timed(tmp_path, "01:00,02:00", step=60, max_gap=3600).summary.transitions == 60
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_clock_crosses_midnight(tmp_path, order):
+    rows = [[name, f"{hour % 24}:00", hour, 0] for hour in range(12, 60) for name in "ab"]
+    for own in read(tmp_path, text(rows[::order])).rows.values():
+        assert own.state[:, 0].tolist() == (own.time / 3600).tolist() == [*range(12, 59)]
+
+
+@pytest.mark.parametrize(
+    ("unit", "signal", "is_refused"),
+    [
+        ("°F", {"unit": "°C"}, True),
+        ("W", {"unit": "kW"}, True),
+        ("deg", {"angle": True}, True),
+        ("rad", {"angle": True}, False),
+        *((unit, {"unit": "°C"}, False) for unit in ("degC", "c", "Degrees Celsius", "℃", "deg", "mean")),
+    ],
+)
+def test_a_stated_unit_must_be_the_specs(tmp_path, unit, signal, is_refused):
+    state = [{"name": "temp"} | signal]
+    for name, columns in ("temp", []), ("T", ["T"]):
+        content, given = (
+            text(header=["member", "time", f"{name} [{unit}]", "heat"]),
+            {"temp": columns} if columns else {},
+        )
+        if is_refused:
+            with pytest.raises(ValueError, match="--column 'temp=temp'"):
+                read(tmp_path, content, state=state, columns=given)
+            given = {"temp": [*columns, "temp"]}
+        assert_is_the_sample(read(tmp_path, content, state=state, columns=given))
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "xlsx"])
+@pytest.mark.parametrize("names", ["AB" * 20, "ABBABAAB" * 5])
+def test_machines_that_take_turns_are_not_merged(tmp_path, names, suffix):
+    rows = [
+        [name, row // 2 * 60 + row % 2 * 3, 20 + 50 * (name == "B") + row / 10, 0] for row, name in enumerate(names)
+    ]
+    frame, path = pl.DataFrame(rows, ["turbine", *HEADER[1:]], orient="row"), tmp_path / f"log.{suffix}"
+    getattr(frame, f"write_{suffix.replace('xlsx', 'excel')}")(path)
+    with pytest.raises(ValueError, match="--member 'turbine'"):
+        read_log(spec(step=60), path)
+    assert list(read_log(spec(step=60, member="turbine"), path).rows) == ["A", "B"]
+    assert list(read_log(spec(step=60, file_name="{member}"), path).rows) == ["log"]
+
+
+@pytest.mark.parametrize(("notes", "step"), [("A" * 20 + "B" * 20, 60), ("ABBABAAB" * 5, 60), ("MTWHFAS" * 5, 86400)])
+def test_a_status_or_a_weekday_is_no_member(tmp_path, notes, step):
+    rows = [[note, row * step, row, 0] for row, note in enumerate(notes)]
+    assert list(read(tmp_path, text(rows, ["note", *HEADER[1:]])).rows) == ["log"]
 
 
 @pytest.mark.parametrize("suffix", ["parquet", "jsonl"])

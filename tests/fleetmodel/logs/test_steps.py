@@ -95,6 +95,12 @@ def test_irregular_rows_are_resampled_but_not_across_a_gap():
     assert log.summary.resampled == 200
 
 
+def test_resampling_bridges_only_blanks_shorter_than_a_step():
+    log = frame(range(0, 160, 10), heat=[1, 1, 1, None, None, None, 2, None, None, 3, 3, 3, 3, 3, 3, 3])
+    assert read_log(spec(step=30), log).rows["a"].time.tolist() == [60, 90, 120]
+    assert read_log(spec(step=30, max_gap=40), log).rows["a"].time.tolist() == [0, 30, 60, 90, 120]
+
+
 def test_resampling_respects_angles_discrete_values_and_rewards():
     turning = spec(step=2, state=[{"name": "temp", "angle": True}], action=[{"name": "heat", "values": [0, 1]}])
     rows = read_log(turning, frame([-0.5, 0.5, 1.5, 2.5], [3, -3, -2, -1], [1, 0, 0, 0], reward=[2, 4, 6, 8])).rows["a"]
