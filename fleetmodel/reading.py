@@ -1,4 +1,4 @@
-"""From what a caller passes (sequences, mappings, one row or a batch) to checked arrays.
+"""From what a caller passes (sequences, mappings, data frames, one row or a batch) to checked arrays.
 
 Each reader notes the first fault of every bad row in `faults` and carries on, so that a server can refuse just
 those rows. A fault of the whole batch is a `ValueError`.
@@ -20,6 +20,8 @@ MAX_ROLLOUT_STEPS = 1000
 
 Faults = dict[int, str]
 """The reason for refusing a row, by its position."""
+
+_UNLABELLED = frozenset({list, tuple, np.ndarray, float, int})
 
 
 def read_inputs(
@@ -77,8 +79,11 @@ def read_signals(
         if signals and count != 0:
             raise ValueError(f"{part} is missing: the spec has {_names(signals)}")
         return np.empty((count or 0, len(signals))), False
-    if isinstance(given, Mapping):
-        given = np.array(_in_order(part, given, signals), dtype=object).T.tolist()
+    if type(given) not in _UNLABELLED:
+        if not isinstance(given, Mapping):
+            given = np.asarray(given) if _is_column(given, signals) else by_name(given)
+        if isinstance(given, Mapping):
+            given = np.array(_in_order(part, given, signals), dtype=object).T.tolist()
     numbers = _numbers(given)
     if numbers is not None and numbers.ndim < 2:
         if numbers.size == 0:
@@ -90,7 +95,7 @@ def read_signals(
         given = [given] if single else given
     if count is not None and len(given) != count:
         raise ValueError(f"{part} has {len(given)} rows, but state has {count}")
-    if numbers is None or numbers.shape[1:] != (len(signals),):
+    if numbers is None or numbers.shape[1:] != (len(signals),) or (len(given) > 1 and _has_named_rows(given)):
         numbers = np.zeros((len(given), len(signals)))
         for index, row in enumerate(given):
             try:
@@ -109,6 +114,7 @@ def read_past(given: Any, spec: FleetSpec, faults: Faults, count: int) -> Array:
     past = np.full((count, history, width), np.nan)
     if given is None or not history:
         return past.reshape(count, history * width)
+    given = _frame_rows(given)
     if not _is_row(given) or len(given) != count:
         raise ValueError(f"past needs one entry for each of the {count} rows")
     numbers = _numbers(given)
@@ -146,6 +152,41 @@ def read_column(part: str, given: Any, faults: Faults, count: int) -> Array:
     for index in np.flatnonzero(np.isinf(numbers)).tolist():
         faults.setdefault(index, f"{part} is infinite")
     return numbers.reshape(count)
+
+
+def by_name(given: Any) -> Any:
+    """A data frame or a series with text for labels as a mapping, and anything else as it is."""
+    if not (labels := _labels(given)):
+        return given
+    if len(set(labels)) < len(labels):
+        raise ValueError(f"the label {max(labels, key=labels.count)!r} is there more than once")
+    is_frame = len(given.shape) == 2
+    return {label: np.asarray(given[label]) if is_frame else given[label] for label in labels}
+
+
+def _labels(given: Any) -> list[Any]:
+    """The columns of a data frame or the index of a series, unless they are mere numbers or dates."""
+    if type(given) in _UNLABELLED or not hasattr(given, "shape"):
+        return []
+    labels = getattr(given, "columns" if len(given.shape) == 2 else "index", ())
+    return list(labels) if _is_row(labels) and any(isinstance(label, str) for label in labels) else []
+
+
+def _is_column(given: Any, signals: Sequence[Signal]) -> bool:
+    """The labels of a series that does not name the only signal are those of rows."""
+    return len(signals) == 1 and getattr(given, "ndim", None) == 1 and signals[0].name not in _labels(given)
+
+
+def _has_named_rows(given: Any) -> bool:
+    return isinstance(given, list | tuple) and not _UNLABELLED.issuperset(map(type, given)) and any(map(_labels, given))
+
+
+def _frame_rows(given: Any) -> Any:
+    """A data frame as a mapping for each row, and anything else as it is."""
+    if not _labels(given) or len(given.shape) != 2:
+        return given
+    columns = by_name(given)
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def _one_row(spec: FleetSpec, state: Any, action: Any, context: Any) -> tuple[Array, bool] | None:
@@ -188,11 +229,13 @@ def _is_row(given: Any) -> bool:
 def _steps(given: Any) -> list[Any]:
     if given is None:
         return []
+    given = _frame_rows(given)
     is_one_step = isinstance(given, Mapping) or not _is_row(given) or any(map(np.isscalar, given))
     return [given] if is_one_step else list(given)
 
 
 def _row(part: str, row: Any, signals: Sequence[Signal]) -> list[float]:
+    row = by_name(row)
     values = _in_order(part, row, signals) if isinstance(row, Mapping) else row if _is_row(row) else [row]
     if len(values) != len(signals):
         raise ValueError(f"{part} has {len(values)} values, but the spec has {len(signals)}: {_names(signals)}")

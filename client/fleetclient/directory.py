@@ -10,7 +10,8 @@ import json
 import logging
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
@@ -83,6 +84,14 @@ class Directory:
         self.etag = etag
         return self.bundle
 
+    def drop_bundle(self) -> None:
+        """It goes out of service even if its file cannot be removed."""
+        self.bundle, self.etag = None, None
+        with self._changing("bundle.bin") as file:
+            if file.exists():
+                file.unlink()
+                _sync_folder(self.path)
+
     def close(self) -> None:
         """Give the directory up. An answer that arrives later can no longer write to it."""
         with self._writing:
@@ -113,11 +122,16 @@ class Directory:
             return None
 
     def _write(self, name: str, *parts: bytes) -> None:
+        with self._changing(name) as file:
+            write_whole(file, *parts)
+
+    @contextmanager
+    def _changing(self, name: str) -> Iterator[Path]:
         with self._writing:
             if self.closed:
                 raise DirectoryError("the device is closed")
             try:
-                write_whole(self.path / name, *parts)
+                yield self.path / name
             except OSError as error:
                 raise DirectoryError(f"cannot write {self.path / name}: {error.strerror}") from None
 
@@ -133,8 +147,12 @@ def write_whole(path: Path, *parts: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+    _sync_folder(path.parent)
+
+
+def _sync_folder(path: Path) -> None:
     if os.name == "posix":
-        folder = os.open(path.parent, os.O_RDONLY)
+        folder = os.open(path, os.O_RDONLY)
         try:
             os.fsync(folder)
         finally:

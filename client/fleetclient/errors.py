@@ -22,11 +22,11 @@ class UnreachableError(FleetError, ConnectionError):
 
 
 class RefusedError(FleetError, ValueError):
-    """The server understood the request and refused it with this HTTP `status`."""
+    """The server understood the request and refused it with this HTTP `status` and problem `type`."""
 
-    def __init__(self, message: str, status: int = 400) -> None:
+    def __init__(self, message: str, status: int = 400, type: str | None = None) -> None:
         super().__init__(message)
-        self.status = status
+        self.status, self.type = status, type
 
 
 class NotReadyError(FleetError, ValueError):

@@ -34,6 +34,7 @@ class Exchange:
         self.member = directory.identity.member
         self._batch_rows = BATCH_ROWS
         self._spec: FleetSpec | None = None
+        self._spec_tag: str | None = None
 
     def send(self, deadline: float | None = None) -> int:
         """Send one batch of the oldest rows. Gives how many of those that waited at the start are left."""
@@ -66,23 +67,23 @@ class Exchange:
             self.send(deadline)
 
     def fetch(self, deadline: float | None = None) -> None:
-        """Fetch the bundle unless it is unchanged, and the spec unless the model version is."""
+        """Fetch the bundle and the spec, each unless it is unchanged. A bundle of a withdrawn model is dropped."""
         greeted = self._spec is None and self._greet(deadline)
-        etag, before = self._directory.etag, self._directory.bundle
+        etag = self._directory.etag
         try:
             response = self._call("GET", "bundle", deadline, headers={"If-None-Match": etag} if etag else None)
-            if response.status_code == 304:
-                return
-            bundle = self._directory.keep_bundle(response.headers.get("ETag", ""), response.content)
-            if before and before.model_version == bundle.model_version:
-                return
+            if response.status_code != 304:
+                self._directory.keep_bundle(response.headers.get("ETag", ""), response.content)
+            if response.headers.get(wire.SPEC_TAG, self._spec_tag) != self._spec_tag:
+                self._greet(deadline)
         except ArchiveError as error:
             raise UnreachableError(f"what {self.transport.url} sent is {error}") from None
         except RefusedError as error:
-            if error.status != 409:  # the fleet has no model yet
+            if (error.status, error.type) != (409, wire.NO_MODEL):
                 raise
-        if not greeted:
-            self._greet(deadline)
+            self._directory.drop_bundle()
+            if not greeted:
+                self._greet(deadline)
 
     def _greet(self, deadline: float | None) -> FleetSpec:
         """Fetch the spec. A device that has yet to enrol draws its token and saves it first, so no reply is needed."""
@@ -93,8 +94,10 @@ class Exchange:
             self.transport.token = directory.identity.token
             self._enrol(deadline)
             directory.keep_identity(enrolled=True)
-        self._spec = self._read(FleetSpec, self._call("GET", "spec", deadline))
+        response = self._call("GET", "spec", deadline)
+        self._spec = self._read(FleetSpec, response)
         directory.keep_spec(self._spec)
+        self._spec_tag = response.headers.get(wire.SPEC_TAG)
         return self._spec
 
     def _enrol(self, deadline: float | None) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from fleetclient.wire import Row
 from fleetmodel import FleetSpec, Transitions
-from fleetmodel.reading import Faults, read_column, read_signals
+from fleetmodel.reading import Faults, by_name, read_column, read_signals
 from fleetmodel.spec import Signal
 from fleetmodel.spec.fleet import MAX_SIGNALS
 
@@ -74,11 +74,13 @@ def _usual_names(part: str, given: Any, count: int) -> tuple[str, ...] | range:
     """The keys, or else the positions, that most rows have. They stand in for a spec."""
     if given is None:
         return range(0)
+    is_column = count > 1 and getattr(given, "ndim", None) == 1
+    given = given if is_column else by_name(given)
     given = np.asarray(given) if hasattr(given, "__array__") else given
     is_batch = _has_items(given) and not isinstance(given, Mapping) and (count > 1 or any(map(_has_items, given)))
     shapes = Counter(
         tuple(sorted(map(str, row))) if isinstance(row, Mapping) else range(len(row) if _has_items(row) else 1)
-        for row in (given if is_batch else [given])
+        for row in (map(by_name, given) if is_batch else [given])
     )
     if len(set(map(type, shapes))) > 1:
         raise ValueError(f"until its first contact the device needs every row of {part} by name, or every row in order")

@@ -114,12 +114,13 @@ class Transport:
         except httpx.RequestError as error:
             raise UnreachableError(f"cannot reach {self.url}: {str(error) or type(error).__name__}") from error
         except httpx.HTTPStatusError as error:
-            status, cause = error.response.status_code, _cause(error.response)
+            status = error.response.status_code
+            cause = _problem(error.response, "detail") or error.response.reason_phrase
             if status in TURNED_AWAY or status >= 500:
                 raise UnreachableError(
                     f"{self.url} answered {status}: {cause}", _retry_after(error.response)
                 ) from error
-            raise RefusedError(f"{cause} (HTTP {status})", status) from None
+            raise RefusedError(f"{cause} (HTTP {status})", status, _problem(error.response, "type")) from None
 
     def close(self) -> None:
         self._client.close()
@@ -161,11 +162,11 @@ def _never_ran(error: UnreachableError) -> bool:
     return isinstance(error.__cause__, httpx.ConnectError | httpx.ConnectTimeout | httpx.PoolTimeout)
 
 
-def _cause(response: httpx.Response) -> str:
-    """The detail of an RFC 9457 problem document. A proxy's error page has none."""
+def _problem(response: httpx.Response, field: str) -> str | None:
+    """A field of an RFC 9457 problem document. A proxy's error page has none."""
     with suppress(KeyError, TypeError, ValueError):
-        return str(response.json()["detail"])
-    return response.reason_phrase
+        return str(response.json()[field])
+    return None
 
 
 def _retry_after(response: httpx.Response) -> float:

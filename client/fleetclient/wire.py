@@ -26,6 +26,8 @@ NO_MODEL = "urn:fleetgp:problem:no-model"
 """The type of the 409 for a prediction or a bundle before the fleet's first fit."""
 NO_POLICY = "urn:fleetgp:problem:no-policy"
 """The type of the 409 for an action while the member has no policy."""
+SPEC_TAG = "Fleetgp-Spec"
+"""The header of a bundle and of a member's spec that changes whenever the spec does."""
 
 
 def _check_name(name: str) -> str:

@@ -6,11 +6,12 @@ import numpy as np
 
 from fleetmodel.arrays import Array
 from fleetmodel.planning.ddqn import QNetwork, train_network, wary
-from fleetmodel.planning.dynamics import Learner
+from fleetmodel.planning.dynamics import Dynamics, Learner
 from fleetmodel.planning.mpc import look_ahead
 from fleetmodel.planning.policy import Plan, Policy, Strategy, task_of
 from fleetmodel.planning.policy_iteration import iterate_policy
 from fleetmodel.planning.task import Task
+from fleetmodel.prediction import Predictor
 from fleetmodel.spec import FleetSpec
 from fleetmodel.spec.control import Planner, choose_planner
 from fleetmodel.threads import single_threaded
@@ -25,6 +26,8 @@ def plan(member: Learner, *, seed: int = 0, start: Policy | None = None, spec: F
     """
     spec = spec or member.predictor.spec
     planner = planner_of(spec)
+    if cause := obstacle(spec, member.predictor):
+        raise ValueError(cause)
     draw = zlib.crc32(member.recent.values.tobytes(), seed) if spec.control.explore else None  # new rows, new draw
     if planner == "mpc":  # it learns nothing, so a new one can lose nothing
         return Policy(Plan(spec, look_ahead(spec, seed), draw), member.predictor)
@@ -48,6 +51,18 @@ def planner_of(spec: FleetSpec) -> Planner:
     if spec.reward is None:
         raise ValueError(f"fleet {spec.name!r} has no reward, so there is nothing to plan for")
     return choose_planner(spec.reward, spec.control, spec.state, spec.action, spec.context, spec.model.history)
+
+
+def obstacle(spec: FleetSpec, predictor: Dynamics) -> str | None:
+    """Why `predictor` cannot serve the reward of `spec`, if it cannot."""
+    if (
+        spec.reward
+        and spec.reward.kind == "measured"
+        and isinstance(predictor, Predictor)
+        and not predictor.knows_reward
+    ):
+        return "the reward is measured, but the model has learned none: record rows with a reward, and refit"
+    return None
 
 
 def imagined_return(task: Task, strategy: Strategy, inputs: Array) -> float:

@@ -56,6 +56,11 @@ class Predictor:
     def spec(self) -> FleetSpec:
         return self.encoding.spec
 
+    @property
+    def knows_reward(self) -> bool:
+        """Whether its fit had a measured reward to learn from, of a step that goes on or of one that ends."""
+        return any(curve.errors.covered < 1 for curve in self.curves[len(self.spec.state) :][:2])
+
     def predict(self, state: Any, action: Any = None, context: Any = None, past: Any = None) -> Prediction:
         """The next state of one row, or of each row of a batch. An angle's interval may reach beyond ±π."""
         inputs, single = read_inputs(self.spec, state, action, context, past)

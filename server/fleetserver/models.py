@@ -17,6 +17,7 @@ from fleetmodel import FleetSpec
 from fleetmodel.bundle import Bundle
 from fleetmodel.learning import Fit, Member
 from fleetmodel.planning import Policy, plan
+from fleetmodel.planning.planner import obstacle
 from fleetserver.errors import ConflictError
 from fleetserver.storage import rows, versions
 from fleetserver.storage.fleets import Fleet
@@ -62,15 +63,27 @@ class Served(Standing):
     member: Member
 
     @property
+    def has_policy(self) -> bool:
+        """That of `mpc` is there at once. None serves a measured reward that the fit has not learned."""
+        ready = self.fleet.planner == "mpc" or bool(self.record.data)
+        return ready and not obstacle(self.fleet.spec, self.member.predictor)
+
+    @property
     def looks_ahead(self) -> bool:
-        """Its policy is `mpc`, which is there at once, unless it needs a measured reward that no fit has learned."""
-        return self.fleet.planner == "mpc" and (measures(self.member.spec) or not measures(self.fleet.spec))
+        return self.fleet.planner == "mpc" and self.has_policy
+
+    @property
+    def plan_failure(self) -> str | None:
+        """A fit from before the reward was measured is no failure, since the next one may learn it."""
+        return (measures(self.member.spec) and obstacle(self.fleet.spec, self.member.predictor)) or self.record.failure
 
     @cached_property
     def policy(self) -> Policy | None:
         if self.looks_ahead:
             return plan(self.member, spec=self.fleet.spec)
-        return Policy.from_bytes(self.record.data, self.member.predictor) if self.record.data else None
+        return (
+            Policy.from_bytes(self.record.data, self.member.predictor) if self.record.data and self.has_policy else None
+        )
 
     @property
     def policy_info(self) -> PolicyInfo | None:
@@ -79,7 +92,7 @@ class Served(Standing):
             return PolicyInfo(model_version=number, revision=revision, planned_at=None, outdated=False)
         return (
             PolicyInfo.model_validate(self.record._asdict() | {"outdated": self.lacks_policy})
-            if self.record.data
+            if self.has_policy
             else None
         )
 

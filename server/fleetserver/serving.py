@@ -121,7 +121,7 @@ class Serving:
                 "changed_at": changes[-1].time if changes else None,
                 "changes": changes,
                 "policy": served.policy_info if served else None,
-                "plan_failure": record.failure,
+                "plan_failure": served.plan_failure if served else record.failure,
                 "has_token": record.token_hash is not None,
                 "settings": MemberSettings.model_validate_json(record.settings or "{}"),
             }
@@ -172,12 +172,12 @@ class Serving:
         while True:
             served = await self.served(caller)
             self._note_need(served)
-            if served.looks_ahead or served.record.data:
+            if served.has_policy:
                 return served
             if not served.fleet.planner:
                 raise ConflictError(f"fleet {served.fleet.name!r} has no reward, and so no policy", wire.NO_POLICY)
-            if served.record.failure or time.monotonic() > give_up:
-                cause = served.record.failure or "it is being planned"
+            if served.plan_failure or time.monotonic() > give_up:
+                cause = served.plan_failure or "it is being planned"
                 raise ConflictError(f"{caller.name!r} has no policy yet: {cause}", wire.NO_POLICY)
             await asyncio.sleep(0.1)
             self.forget(caller.id)

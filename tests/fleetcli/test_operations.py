@@ -52,6 +52,8 @@ def test_a_failure_is_one_line_that_says_what_to_do(run, server, tmp_path):
         (["fleets", "list", "--token", "wrong"], "unknown, revoked or expired"),
         (["restore", __file__], "not a fleetgp backup"),
         (["export", "carts", "--out", tmp_path / "rows.xls"], ".csv or .jsonl"),
+        (["export", "carts", "--out", tmp_path / "none/rows.csv"], "rows.csv: No such file"),
+        (["members", "set", "carts", "light", "--repaired", "yesterday"], "repaired_at: 'yesterday' is neither"),
         (["serve", "--port", "many"], "port: "),
         (["serve", "--port", server.port], "Try --port"),
     ]:

@@ -7,12 +7,14 @@ import sys
 
 import httpx
 import numpy as np
+import pandas as pd
 import pytest
 
-from fleetclient import NotReadyError, UnreachableError
+from fleetclient import NotReadyError, RefusedError, UnreachableError
 from fleetmodel import Transitions
 from tests.fleetclient.conftest import eventually
-from tests.fleetclient.network import Network
+from tests.fleetclient.network import Network, answer
+from tests.fleetserver.samples import GAINS, QUADRATIC, populate, spec_of
 
 START = [-0.5, 0.0]
 
@@ -99,6 +101,11 @@ def test_the_device_and_the_server_give_the_same_numbers(car, admin):
     for here, there in [
         (device.predict(states, actions), admin.predict(*who, states, actions)),
         (device.predict({"velocity": 0, "position": -0.5}, {"force": 1}), admin.predict(*who, START, [1])),
+        (device.predict(START, [1]), admin.predict(*who, pd.Series({"velocity": 0, "position": -0.5}), [1])),
+        (
+            device.predict(states, actions),
+            admin.predict(*who, pd.DataFrame(states, columns=["position", "velocity"]).iloc[:, ::-1], actions),
+        ),
         (device.rollout(START, actions), admin.rollout(*who, START, actions)),
     ]:
         assert (there.model_version, there.revision) == (device.bundle.model_version, device.bundle.revision)
@@ -129,6 +136,34 @@ def test_new_rows_and_a_new_mode_arrive_unaided_and_an_unchanged_bundle_is_not_s
     admin.send(device.fleet, device.member, Transitions(state=START, action=[0], next_state=START))
     admin.update_member(device.fleet, device.member, mode="active")
     eventually(lambda: (device.bundle.revision, device.bundle.mode) == (1, "active"))
+
+
+def test_a_withdrawn_model_stops_acting_for_good(admin, connect, fleet_name):
+    populate(admin, fleet_name, reward=QUADRATIC, control={"mode": "active"})
+    device = connect(fleet_name, transport=(network := Network()))
+    device.sync()
+    network.spoil["bundle"] = [answer(409)] * 100
+    with pytest.raises(RefusedError):
+        device.sync()
+    assert device.decide([0], fallback=coast).source == "policy"
+    network.spoil.clear()
+    for member in GAINS:
+        admin.delete_member(fleet_name, member)
+    eventually(lambda: device.sync() or device.bundle is None)
+    device.close()
+    assert connect(fleet_name, transport=Network(up=False)).decide([0], fallback=coast).reason == "no policy"
+
+
+def test_the_spec_is_fetched_when_it_changes_and_only_then(admin, connect, fleet_name):
+    populate(admin, fleet_name)
+    device = connect(fleet_name, transport=(network := Network()))
+    device.record([0], [0], [0])
+    device.sync()
+    admin.put_fleet(spec := spec_of(fleet_name, reward=QUADRATIC))
+    eventually(lambda: device.sync() or device.spec == spec)
+    device.record([0], [0], [0])
+    device.sync()
+    assert (device.bundle.model_version, network.seen.count(("spec", 200))) == (1, 2)
 
 
 def test_after_a_reboot_it_predicts_and_acts_offline_as_before(car):

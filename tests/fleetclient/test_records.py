@@ -1,4 +1,6 @@
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -15,6 +17,9 @@ SPELLINGS = [
     lambda block, names: [dict(zip(names, row, strict=True)) for row in block],
     lambda block, names: dict(zip(names[::-1], block.T[::-1], strict=True)),
     lambda block, names: block.squeeze(),
+    lambda block, names: pd.DataFrame(block[:, ::-1], columns=list(names[::-1])).squeeze(),
+    lambda block, names: pl.DataFrame(dict(zip(names[::-1], block.T[::-1], strict=True))),
+    lambda block, names: [pd.Series(row[::-1], list(names[::-1])) for row in block],
 ]
 
 

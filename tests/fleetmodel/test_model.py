@@ -187,3 +187,9 @@ def test_fitting_without_scipy_names_the_extra():
     program = "import sys; sys.modules['scipy'] = None; import fleetmodel.prediction; from fleetmodel import FleetModel"
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=False)
     assert 'needs the "server" extra' in done.stderr.splitlines()[-1]
+
+
+def test_a_failed_save_names_the_file_that_was_asked_for(sled_model, tmp_path):
+    with pytest.raises(FileNotFoundError) as caught:
+        sled_model.save(tmp_path / "none/model.npz")
+    assert caught.value.filename == str(tmp_path / "none/model.npz")

@@ -4,6 +4,8 @@ import tracemalloc
 from datetime import UTC, datetime
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -21,6 +23,29 @@ def test_rows_may_be_arrays_sequences_mappings_or_columns():
     for form in forms:
         rows = Rows.of(SPEC, Transitions(state=form, action=[5, 6], next_state=form))
         np.testing.assert_array_equal(rows.inputs[:, :3], [[1, 2, 5], [3, 4, 6]])
+
+
+def test_frames_and_series_are_read_by_name():
+    frame = pd.DataFrame({"v": [2, 4], "x": [1, 3]}, index=["first", "second"])
+    action = pd.Series([5, 6], frame.index)
+    series = [row for _, row in frame.iterrows()]
+    for form in frame, pl.DataFrame(frame.to_dict("list")), series, [[1, 2], series[1]], pd.DataFrame([[1, 2], [3, 4]]):
+        assert read_inputs(PLAIN, form, action)[0].tolist() == [[1, 2, 5], [3, 4, 6]]
+    inputs, single = read_inputs(SPEC, series[0], pd.Series({"u": 5}), past=frame.assign(u=action))
+    assert (inputs.tolist(), single) == ([[1, 2, 5, 1, 2, 5, 3, 4, 6]], True)
+
+
+@pytest.mark.parametrize(
+    ("state", "action", "message"),
+    [
+        (pd.DataFrame({"a": [1], "b": [2]}), [0], "state lacks 'x'"),
+        (pd.Series([1, 2, 3], ["x", "v", "x"]), [0], "'x' is there more than once"),
+        ([[1, 2]] * 2, pd.Series({"u": 1, "x": 2}), "action has 'x'"),
+    ],
+)
+def test_other_labels_are_refused(state, action, message):
+    with pytest.raises(ValueError, match=message):
+        read_inputs(PLAIN, state, action)
 
 
 @pytest.mark.parametrize(

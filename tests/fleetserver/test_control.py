@@ -1,10 +1,14 @@
 """Policies through the service."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from fleetclient import wire
 from fleetclient.errors import RefusedError
+from fleetmodel import FleetModel
+from fleetmodel.planning import plan
 from tests.fleetserver.samples import GOAL, QUADRATIC, drive, eventually, spec_of
 
 PUSHES = [{"name": "u", "values": [-1, 0, 1]}]
@@ -40,6 +44,24 @@ def test_a_new_reward_is_planned_for_without_a_refit(http, admin, new_fleet, fle
     assert (info.model_version, info.transitions) == (1, 120)
     admin.put_fleet(spec_of(fleet_name))
     assert admin.bundle(fleet_name, "light").policy is None
+
+
+@pytest.mark.parametrize("planner", ["mpc", "gp-policy-iteration"])
+def test_a_measured_reward_has_no_policy_until_rewards_are_fitted(admin, new_fleet, fleet_name, planner):
+    new_fleet(reward=GOAL, control={"planner": planner})
+    admin.plan(fleet_name, "light")
+    admin.put_fleet(spec := spec_of(fleet_name, reward={"kind": "measured"}, control={"planner": planner}))
+    admin.refit(fleet_name)
+    assert admin.bundle(fleet_name, "light").policy is admin.member(fleet_name, "light").policy is None
+    with pytest.raises(RefusedError, match="record rows with a reward"):
+        admin.act(fleet_name, "light", [0])
+    with pytest.raises(ValueError, match="record rows with a reward"):
+        plan(FleetModel.fit(spec, {"light": drive(20)}).member("light"))
+    rows = drive(40, 0.3, seed=5)
+    admin.send(fleet_name, "light", replace(rows, reward=rows.next_state[:, 0]))
+    admin.refit(fleet_name)
+    eventually(lambda: (policy := admin.member(fleet_name, "light").policy) and not policy.outdated)
+    assert admin.act(fleet_name, "light", [0]).action[0] > 0
 
 
 def test_a_newcomer_gets_a_policy_by_asking_and_a_new_one_with_its_rows(admin, new_fleet, fleet_name):

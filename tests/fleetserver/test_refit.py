@@ -3,11 +3,13 @@
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
-from fleetmodel import MemberSettings
+from fleetmodel import MemberSettings, Rows, Transitions
 from fleetmodel.learning import Fit, fit_fleet
 from fleetserver.jobs import refit
 from fleetserver.jobs.runner import Runner
@@ -91,6 +93,27 @@ def test_a_clearly_worse_fit_is_held_back(bench, monkeypatch):
     job = bench.refit()
     assert (job.status, bench.fleet.version) == ("succeeded", 1)
     assert "interval score" in bench.read(versions.get, bench.fleet, 2).held_back
+
+
+@pytest.mark.filterwarnings("ignore:(overflow|invalid value) encountered")
+@pytest.mark.parametrize("part", ["state", "action", "next_state"])
+def test_a_wild_row_holds_no_fit_back(bench, part):
+    wild = replace(Transitions(state=[0], action=[0], next_state=[0]), **{part: [1.7e308]})
+    with bench.database.write() as db:
+        append(db, [Upload(bench.ids["light"], 0, Rows.of(bench.fleet.spec, wild), {})])
+    bench.refit()
+    assert (bench.read(versions.get, bench.fleet, 2).held_back, bench.fleet.version) == (None, 2)
+
+
+def test_a_fit_that_predicts_nan_is_held_back(bench, monkeypatch):
+    def spoilt(*arguments, **options):
+        fit = fit_fleet(*arguments, **options)
+        encoding = replace(fit.knowledge.encoding, spread=fit.knowledge.encoding.spread * np.nan)
+        return replace(fit, knowledge=replace(fit.knowledge, encoding=encoding))
+
+    monkeypatch.setattr(refit, "fit_fleet", spoilt)
+    bench.refit()
+    assert "not finite" in bench.read(versions.get, bench.fleet, 2).held_back
 
 
 def test_a_fit_during_which_a_member_is_deleted_starts_again_cold(bench, monkeypatch):

@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,8 @@ class DataCalls(Session):
     def send(self, fleet: str, member: str, rows: Transitions, *, stream: str | None = None, first: int = 0) -> Receipt:
         """Post one batch as the member would. With a `stream`, sending it again stores nothing twice."""
         body = {field.name: getattr(rows, field.name) for field in fields(rows)}
+        columns = [name for name in ("reward", "done", "time") if hasattr(body[name], "__array__")]
+        body |= {name: np.asarray(body[name]) for name in columns}  # their labels are those of rows
         body |= {"stream": stream, "first": first} if stream else {}
         path = route("fleets", fleet, "members", member, "transitions")
         return self._call(Receipt, "POST", path, body, repeatable=bool(stream))
@@ -80,15 +83,20 @@ class DataCalls(Session):
     def _download(self, url: str, path: Path, query: dict[str, Any]) -> int:
         """The file is private, and takes its name only once it is whole."""
         partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
-        partial.touch(mode=0o600)
         try:
+            partial.touch(mode=0o600)
             with partial.open("wb") as file, self.transport.stream("GET", url, params=query, timeout=None) as response:
                 file.writelines(response.iter_bytes())
                 file.flush()
                 os.fsync(file.fileno())
             return partial.replace(path).stat().st_size
+        except OSError as error:
+            if error.filename is None:
+                raise
+            raise OSError(error.errno, error.strerror, str(path)) from None
         finally:
-            partial.unlink(missing_ok=True)
+            with suppress(FileNotFoundError, NotADirectoryError):
+                partial.unlink()
 
 
 def _pieces(rows: Mapping[str, Rows]) -> Iterator[Piece]:

@@ -2,9 +2,9 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import Annotated, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, Literal, TypeVar
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, ValidationError, ValidatorFunctionWrapHandler, field_validator
 
 from fleetclient.wire import MAX_ROWS, Acted, Mode, Name, Receipt, Reply, Request, RowNumber, Stream
 from fleetmodel.spec.fleet import MAX_HISTORY
@@ -65,6 +65,14 @@ class MemberUpdate(Request):
     shares: bool = Field(default=True, description="False: it takes from the fleet without giving to it")
     repaired_at: Instant | Literal["now"] | None = Field(default=None, description="Null: it was never repaired")
     excluded: list[Span] = Field(default=[], max_length=1000, description="Replaces the spans that are ignored")
+
+    @field_validator("repaired_at", mode="wrap")
+    @classmethod
+    def _one_cause(cls, value: Any, read: ValidatorFunctionWrapHandler) -> Any:
+        try:
+            return read(value)
+        except ValidationError:
+            raise ValueError(f"{value!r:.40} is neither an ISO 8601 time nor 'now'") from None
 
 
 class EnrolmentTokenRequest(Request):

@@ -12,6 +12,7 @@ from pydantic_core import to_json
 from fleetclient.admin.messages import MAX_PAGE, Page
 from fleetclient.errors import UnreachableError
 from fleetclient.transport import Transport
+from fleetmodel.reading import by_name
 
 Reply = TypeVar("Reply", bound=BaseModel)
 
@@ -69,6 +70,8 @@ class Session:
 
 
 def _plain(value: Any) -> Any:
+    if (named := by_name(value)) is not value:
+        return named
     array = np.asarray(value)
     if array.dtype.kind == "O" and not array.ndim:
         raise ValueError(f"{value!r:.40} is neither numbers nor text")

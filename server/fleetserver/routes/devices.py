@@ -34,7 +34,7 @@ async def post_transitions(call: TheCall, batch: wire.Batch) -> wire.Receipt:
 async def get_bundle(call: TheCall) -> Response:
     """The member's predictor and policy as one file. Send the last ETag as `If-None-Match`."""
     etag, data = await call.service.serving.bundle(call.caller, call.request.headers.get("if-none-match", ""))
-    headers = {"ETag": etag, "Cache-Control": "private, no-cache"}
+    headers = {"ETag": etag, "Cache-Control": "private, no-cache", wire.SPEC_TAG: call.caller.current.fleet.spec_tag}
     return Response(data, 200, headers, "application/octet-stream") if data else Response(None, 304, headers)
 
 
@@ -59,7 +59,8 @@ async def get_latent(call: TheCall) -> wire.LatentInfo:
 @router.get(MEMBER + "/spec", response_model=FleetSpec)
 async def get_members_spec(call: TheCall) -> Response:
     """The spec of the member's fleet."""
-    return Response(call.caller.current.fleet.spec_json, media_type="application/json")
+    fleet = call.caller.current.fleet
+    return Response(fleet.spec_json, headers={wire.SPEC_TAG: fleet.spec_tag}, media_type="application/json")
 
 
 @router.get(MEMBER)

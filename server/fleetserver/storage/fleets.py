@@ -43,6 +43,10 @@ class Fleet:
         return FleetSpec.model_validate_json(self.spec_json)
 
     @cached_property
+    def spec_tag(self) -> str:
+        return hashlib.sha256(self.spec_json.encode()).hexdigest()[:16]
+
+    @cached_property
     def planner(self) -> Planner | None:
         return planner_of(self.spec) if self.spec.reward else None
 
