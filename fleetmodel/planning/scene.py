@@ -89,8 +89,8 @@ class Scene:
         weight = np.cumprod(np.concatenate([np.ones((1, plans)), discount * (1 - done)]), axis=0)
         worth = (weight[:-1] * reward).sum(axis=0)
         if self.regulator and task.spec.reward and task.spec.reward.kind == "quadratic":
-            # Far from the goal a linear model says little, so what comes after the horizon counts for little too.
-            worth -= np.fmin(weight[-1] * self.regulator.cost_to_go(path[-1]), np.abs(worth) / 4)
+            # Far from the goal a linear model says little, so what comes after the horizon counts only up to a point.
+            worth -= np.fmin(weight[-1] * self.regulator.cost_to_go(path[-1]), 4 * np.abs(worth))
         beyond = self.fence.ahead.excess(path[1:, :, state].swapaxes(0, 1)) if self.fence else np.zeros(steps)
         return Trial(path, weight, worth, np.vecdot(weight[:-1].T, beyond))
 
