@@ -68,7 +68,9 @@ def _design(task: Task, now: Array, steps: int) -> Regulator | None:
     centre, size = np.tile(now, steps), len(now) * steps + 1
 
     a = np.eye(size, k=-len(signals))  # each step moves one place into the past
-    a[state], a[-1] = _slopes(task, centre, 0.02 * np.tile(reach, steps)), np.eye(size)[-1]
+    about = _holding(task, now, steps)
+    a[state], a[-1] = _slopes(task, about, 0.02 * np.tile(reach, steps)), np.eye(size)[-1]
+    a[state, -1] += a[state, :-1] @ (centre - about)
     b = a[:, action].copy()
     b[action] = np.eye(b.shape[1])
     a[:, action.start : len(signals)] = 0  # the action is chosen, and the context is held
@@ -104,10 +106,26 @@ def riccati(a: Array, b: Array, q: Array, r: Array) -> Array:
     return q
 
 
+def _holding(task: Task, now: Array, steps: int) -> Array:
+    """The inputs with the actions that best hold the state where it is. A valve's slope there is what counts."""
+    (state, action, _), space = task.columns, task.actions
+    for index in range(len(space.middle)):
+        tried = np.tile(now, (11, 1))
+        tried[:, action.start + index] = space.middle[index] + space.reach[index] * np.linspace(-1, 1, 11)
+        tried[:, action] = space.legal(tried[:, action])
+        now = tried[(_drift(task, np.tile(tried, steps), now) ** 2 @ task.weights[state]).argmin()]
+    return np.tile(now, steps)
+
+
+def _drift(task: Task, inputs: Array, centre: Array) -> Array:
+    """How far from the state of `centre` each row of `inputs` leads."""
+    reached = task.model.mean(inputs) - centre[task.columns[0]]
+    return np.where(task.angles[task.columns[0]], wrap(reached), reached)
+
+
 def _slopes(task: Task, centre: Array, nudge: Array) -> Array:
     """(state, inputs + 1): the next state's derivatives by central differences, and then its drift at `centre`."""
-    state, nudges = task.columns[0], np.diag(nudge)
-    reached = task.model.mean(centre + np.concatenate([nudges, -nudges, np.zeros((1, len(centre)))])) - centre[state]
-    reached = np.where(task.angles[state], wrap(reached), reached)
+    nudges = np.diag(nudge)
+    reached = _drift(task, centre + np.concatenate([nudges, -nudges, np.zeros((1, len(centre)))]), centre)
     slopes = (reached[: len(centre)] - reached[len(centre) : -1]) / (2 * nudge[:, None])
     return np.column_stack([slopes.T, reached[-1]])
