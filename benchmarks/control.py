@@ -17,6 +17,7 @@ from typing import get_args
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from benchmarks.logs import fastest
 from fleetcli.terminal import table
 from fleetclient import Device
 from fleetmodel import FleetSpec, Rows
@@ -93,15 +94,6 @@ class Recorder:
             batches = [np.resize(inputs, (size, inputs.shape[1])) for size in (64, 256, 1024)]
             total += len(inputs) * min(fastest(partial(ask, batch)) / len(batch) for batch in batches)
         return total
-
-
-def fastest(function, repeats=3):
-    times = []
-    for _ in range(repeats):
-        began = time.perf_counter()
-        function()
-        times.append(time.perf_counter() - began)
-    return min(times)
 
 
 def products(layers, rows):
