@@ -2,6 +2,9 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
+
+from fleetclient.wire import MAX_ROWS, NO_MODEL
 
 
 class ServiceError(Exception):
@@ -29,6 +32,11 @@ class ConflictError(ServiceError):
     status = 409
 
 
+class NoModelError(ConflictError):
+    def __init__(self, fleet: str) -> None:
+        super().__init__(f"fleet {fleet!r} has no model yet: post transitions, and wait for the first fit", NO_MODEL)
+
+
 class TooLargeError(ServiceError):
     status = 413
 
@@ -54,3 +62,12 @@ def callers_fault() -> Iterator[None]:
         yield
     except ValueError as error:
         raise InvalidError(str(error)) from None
+
+
+def count_rows(given: Any, limit: int = MAX_ROWS) -> int:
+    """At least as many rows as `given` holds, without reading them. More than `limit` are refused."""
+    columns = given.values() if isinstance(given, dict) else [given]
+    rows = max((len(column) for column in columns if isinstance(column, list)), default=1)
+    if rows > limit:
+        raise InvalidError(f"{rows:,} rows are too many for one request: the limit is {limit:,}")
+    return rows

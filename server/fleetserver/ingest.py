@@ -12,8 +12,7 @@ from fleetclient.wire import Batch, Receipt
 from fleetmodel import FleetSpec, Rows, Transitions
 from fleetmodel.reading import Faults
 from fleetserver.catalog import Caller
-from fleetserver.errors import ConflictError, InvalidError, ServiceError, UnavailableError, callers_fault
-from fleetserver.serving import count_rows
+from fleetserver.errors import ConflictError, InvalidError, ServiceError, UnavailableError, callers_fault, count_rows
 from fleetserver.storage import fleets, members
 from fleetserver.storage.appending import Stored, Upload, append
 from fleetserver.storage.database import Database

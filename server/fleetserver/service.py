@@ -7,9 +7,10 @@ from contextlib import asynccontextmanager, contextmanager
 
 from sqlalchemy import Connection
 
-from fleetclient.wire import MemberInfo
+from fleetclient.admin.messages import Import
+from fleetclient.wire import Batch, MemberInfo, Receipt
 from fleetserver.access import Access
-from fleetserver.catalog import Catalog
+from fleetserver.catalog import Caller, Catalog
 from fleetserver.errors import UnavailableError
 from fleetserver.ingest import Ingest
 from fleetserver.jobs.supervisor import Supervisor
@@ -32,7 +33,7 @@ class Service:
         self.access = Access(settings, self.database, self.catalog)
         self.models = Models(settings.cache_megabytes)
         self.serving = Serving(self.database, self.models)
-        self.ingest = Ingest(self.database)
+        self._ingest = Ingest(self.database)
         self.metrics = Metrics(self.database)
         self._jobs = Supervisor(settings)
 
@@ -49,6 +50,20 @@ class Service:
         with self.database.write() as db:
             yield db
         self.changed()
+
+    async def store(self, caller: Caller, batch: Batch) -> Receipt:
+        """Returns once the rows are on disk, and count in this process's next answer."""
+        receipt = await self._ingest.store(caller, batch)
+        self.serving.forget(caller.id)
+        self.metrics.received(receipt)
+        return receipt
+
+    def store_import(self, fleet: str, given: Import) -> list[Receipt]:
+        receipts = self._ingest.store_import(fleet, given)
+        self.changed()
+        for receipt in receipts:
+            self.metrics.received(receipt)
+        return receipts
 
     def describe(self, fleet: str, member: str) -> MemberInfo:
         with self.read() as db:
@@ -67,7 +82,7 @@ class Service:
         finally:
             ticking.cancel()
             await asyncio.wait([ticking])
-            for part in (self._jobs, self.ingest, self.serving, self.database):
+            for part in (self._jobs, self._ingest, self.serving, self.database):
                 await asyncio.to_thread(part.close)
             log("stopped")
 

@@ -7,18 +7,21 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 from weakref import WeakValueDictionary
 
 from sqlalchemy import Connection
 
 from fleetclient import wire
-from fleetmodel import MemberSettings
+from fleetclient.admin.messages import MemberOrder, MemberSummary, Page
+from fleetmodel import MemberSettings, Rows
+from fleetmodel.planning.planner import obstacle
 from fleetmodel.prediction import Prediction
 from fleetmodel.reading import MAX_ROLLOUT_STEPS
 from fleetserver.catalog import Caller, Current
-from fleetserver.errors import ConflictError, InvalidError, callers_fault
-from fleetserver.models import Models, Served, Standing, in_service
+from fleetserver.errors import ConflictError, InvalidError, NoModelError, callers_fault, count_rows
+from fleetserver.models import Models
+from fleetserver.standing import Served, Standing, measures
 from fleetserver.storage import members, versions
 from fleetserver.storage.database import Database
 from fleetserver.storage.fleets import Fleet
@@ -127,6 +130,19 @@ class Serving:
             }
         )
 
+    def list_members(
+        self, db: Connection, fleet: Fleet, order: MemberOrder, search: str, offset: int, limit: int
+    ) -> Page[MemberSummary]:
+        """As in `describe`, no policy counts while the version in service has not learned a measured reward."""
+        page = members.page(db, fleet, order, search, offset, limit)
+        if measures(fleet.spec) and (version := versions.current(db, fleet)):
+            fit = self._models.fit(db, version)
+            if cause := obstacle(fleet.spec, fit.member("newcomer", Rows.join(fit.spec)).predictor):
+                for member in page.items:
+                    member.policy_version = None
+                    member.plan_failure = cause if measures(fit.spec) else member.plan_failure
+        return page
+
     async def served(self, caller: Caller) -> Served:
         """Requests that arrive together share one reading."""
         view, now = self._views.get(caller.id), time.monotonic()
@@ -199,17 +215,11 @@ class Serving:
         return asyncio.get_running_loop().run_in_executor(self._threads, run)
 
 
-def count_rows(given: Any, limit: int = wire.MAX_ROWS) -> int:
-    """At least as many rows as `given` holds, without reading them. More than `limit` are refused."""
-    columns = given.values() if isinstance(given, dict) else [given]
-    rows = max((len(column) for column in columns if isinstance(column, list)), default=1)
-    if rows > limit:
-        raise InvalidError(f"{rows:,} rows are too many for one request: the limit is {limit:,}")
-    return rows
-
-
 def _standing(db: Connection, caller: Caller) -> Standing:
-    return Standing(caller.current.fleet, in_service(*caller.current), members.get(db, caller.id))
+    fleet, version = caller.current
+    if version is None:
+        raise NoModelError(fleet.name)
+    return Standing(fleet, version, members.get(db, caller.id))
 
 
 def _predicted(found: Prediction, served: Served) -> wire.Predicted:

@@ -6,7 +6,7 @@ from sqlalchemy import Connection
 
 from fleetclient.admin.messages import MAX_CORRELATED, Correlation, FleetMap, Neighbour
 from fleetserver.errors import InvalidError, NotFoundError
-from fleetserver.models import Models, in_service
+from fleetserver.models import Models
 from fleetserver.storage import fleets, members, versions
 
 
@@ -15,7 +15,7 @@ class Resemblance:
 
     def __init__(self, db: Connection, models: Models, name: str) -> None:
         fleet = fleets.get(db, name)
-        version = in_service(fleet, versions.current(db, fleet))
+        version = versions.in_service(db, fleet)
         self._number, self._fit = version.version, models.fit(db, version)
         self._keys = {member: str(member_id) for member, member_id in members.ids(db, fleet).items()}
         self._names = {key: member for member, key in self._keys.items() if key in self._fit.counts}

@@ -53,6 +53,8 @@ def test_a_measured_reward_has_no_policy_until_rewards_are_fitted(admin, new_fle
     admin.put_fleet(spec := spec_of(fleet_name, reward={"kind": "measured"}, control={"planner": planner}))
     admin.refit(fleet_name)
     assert admin.bundle(fleet_name, "light").policy is admin.member(fleet_name, "light").policy is None
+    listed = {(member.policy_version, member.plan_failure) for member in admin.members(fleet_name)}
+    assert listed == {(None, admin.member(fleet_name, "light").plan_failure)}
     with pytest.raises(RefusedError, match="record rows with a reward"):
         admin.act(fleet_name, "light", [0])
     with pytest.raises(ValueError, match="record rows with a reward"):
@@ -62,6 +64,8 @@ def test_a_measured_reward_has_no_policy_until_rewards_are_fitted(admin, new_fle
     admin.refit(fleet_name)
     eventually(lambda: (policy := admin.member(fleet_name, "light").policy) and not policy.outdated)
     assert admin.act(fleet_name, "light", [0]).action[0] > 0
+    (listed,) = admin.members(fleet_name, search="light")
+    assert (listed.policy_version, listed.plan_failure) == (admin.fleet(fleet_name).model_version, None)
 
 
 def test_a_newcomer_gets_a_policy_by_asking_and_a_new_one_with_its_rows(admin, new_fleet, fleet_name):

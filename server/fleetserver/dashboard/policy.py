@@ -12,7 +12,7 @@ from fleetmodel.planning import Policy
 from fleetmodel.planning.policy import Choice
 from fleetmodel.spec import Signal
 from fleetserver.errors import ConflictError, InvalidError
-from fleetserver.models import Served
+from fleetserver.standing import Served
 
 SECONDS = 0.7
 """`mpc` searches anew for every state, so its pictures are as fine as this much time allows."""

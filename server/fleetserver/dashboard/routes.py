@@ -10,9 +10,9 @@ from starlette.staticfiles import StaticFiles
 from fleetserver.dashboard.policy import PolicyChart, policy_chart
 from fleetserver.dashboard.track import Track, replay
 from fleetserver.errors import NotFoundError
-from fleetserver.models import Standing, in_service
 from fleetserver.routes import guard
 from fleetserver.routes.guard import MEMBER, TheService
+from fleetserver.standing import Standing
 from fleetserver.storage import fleets, members, rows, versions
 
 FILES = {path.name: path for path in (Path(__file__).parent / "static").iterdir()}
@@ -49,7 +49,7 @@ def get_track(service: TheService, fleet: str, member: str) -> Track:
     """How well the version in service predicts the member's latest rows, each before the member has learned it."""
     with service.read() as db:
         found = fleets.get(db, fleet)
-        record, version = members.named(db, found, member), in_service(found, versions.current(db, found))
+        record, version = members.named(db, found, member), versions.in_service(db, found)
         fit, key = service.models.fit(db, version), str(record.id)
         history = rows.history(db, fit.spec, record.id, version.since, 0, record.transitions)
     return replay(fit, key, history.arranged(fit.counts.get(key, 0)).rows)
@@ -66,7 +66,7 @@ def get_policy(
     """The policy and its value over one or two signals, and what it proposes for the member's latest rows."""
     with service.read() as db:
         found = fleets.get(db, fleet)
-        record, version = members.named(db, found, member), in_service(found, versions.current(db, found))
+        record, version = members.named(db, found, member), versions.in_service(db, found)
         served = service.models.serve(db, Standing(found, version, record))
         start = max(record.transitions - RECENT_ROWS, 0)
         history, acted = rows.window(db, served.member.spec, record.id, start, record.transitions)

@@ -5,7 +5,7 @@ import time
 from sqlalchemy import Connection
 
 from fleetserver.jobs.work import Outcome, Work
-from fleetserver.models import Standing
+from fleetserver.standing import Standing
 from fleetserver.storage import fleets, members, versions
 
 TURN_SECONDS = 1.0

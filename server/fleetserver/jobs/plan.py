@@ -12,7 +12,7 @@ from fleetmodel.planning import Policy, plan
 from fleetserver.jobs.work import Outcome, Work
 from fleetserver.jobs.workers import LOST_WORKER
 from fleetserver.logs import log
-from fleetserver.models import Served, Standing, in_service
+from fleetserver.standing import Served, Standing
 from fleetserver.storage import fleets, members, policies, versions
 
 TURN_SECONDS = 10.0
@@ -39,9 +39,7 @@ def plan_members(work: Work) -> Outcome:
                 fleet = fleets.get(db, work.job.fleet_id)
                 besides = [standing.record.id for standing in running.values()]
                 for member_id in policies.neediest(db, fleet, free, besides, waiting=fitting):
-                    standing = Standing(
-                        fleet, in_service(fleet, versions.current(db, fleet)), members.get(db, member_id)
-                    )
+                    standing = Standing(fleet, versions.in_service(db, fleet), members.get(db, member_id))
                     running[_submit(work, executor, db, standing)] = standing
         if not running and (spent >= 1 or not fitting):
             return Outcome(f"{planned} planned" + (f", {failed} failed" if failed else ""))

@@ -4,8 +4,8 @@ from sqlalchemy import Connection
 
 from fleetmodel import FleetSpec
 from fleetserver.errors import ConflictError, InvalidError
-from fleetserver.models import measures
 from fleetserver.operations.versions import withdraw
+from fleetserver.standing import measures
 from fleetserver.storage import fleets, jobs, members, policies
 from fleetserver.storage.fleets import Fleet
 

@@ -6,8 +6,8 @@ from fleetclient.admin.messages import MemberUpdate
 from fleetclient.wire import NO_POLICY, Credential, Enrolment, new_token
 from fleetmodel import MemberSettings
 from fleetserver.errors import ConflictError
-from fleetserver.models import Standing, in_service
 from fleetserver.operations.fleets import outdate
+from fleetserver.standing import Standing
 from fleetserver.storage import fleets, jobs, members, policies, tokens, versions
 from fleetserver.storage.fleets import Fleet
 from fleetserver.storage.members import MemberRecord
@@ -63,7 +63,7 @@ def update(db: Connection, fleet: Fleet, member: MemberRecord, wish: MemberUpdat
 def demand_policy(db: Connection, fleet: Fleet, member: MemberRecord) -> None:
     if fleet.planner is None:
         raise ConflictError(f"fleet {fleet.name!r} has no reward, and so no policy", NO_POLICY)
-    standing = Standing(fleet, in_service(fleet, versions.current(db, fleet)), member)
+    standing = Standing(fleet, versions.in_service(db, fleet), member)
     if fleet.stores_policies:
         policies.demand(db, member, standing.rows)
 

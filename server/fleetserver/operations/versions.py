@@ -3,7 +3,6 @@
 from sqlalchemy import Connection
 
 from fleetserver.errors import ConflictError
-from fleetserver.models import in_service
 from fleetserver.storage import fleets, jobs, members, policies, versions
 from fleetserver.storage.database import Now
 from fleetserver.storage.fleets import Fleet
@@ -11,7 +10,7 @@ from fleetserver.storage.fleets import Fleet
 
 def roll_back(db: Connection, fleet: Fleet, number: int | None) -> Fleet:
     """Serve this version, or else the one before, with every later row replayed on it until the next refit."""
-    current = in_service(fleet, versions.current(db, fleet))
+    current = versions.in_service(db, fleet)
     number = versions.latest_good(db, fleet, current.version) if number is None else number
     if number is None:
         raise ConflictError(f"fleet {fleet.name!r} has no version before {current.version}")
@@ -20,7 +19,7 @@ def roll_back(db: Connection, fleet: Fleet, number: int | None) -> Fleet:
 
 def pin(db: Connection, fleet: Fleet, number: int | None) -> Fleet:
     """Freeze the version and every member's revision."""
-    number = in_service(fleet, versions.current(db, fleet)).version if number is None else number
+    number = versions.in_service(db, fleet).version if number is None else number
     if fleet.pinned and fleet.version == number:
         return fleet
     return _serve(db, fleets.change(db, fleet, pinned=True), number)
@@ -28,7 +27,7 @@ def pin(db: Connection, fleet: Fleet, number: int | None) -> Fleet:
 
 def unpin(db: Connection, fleet: Fleet) -> Fleet:
     """The same version stays in service, with all rows again, until the next refit."""
-    if fleet.pinned and in_service(fleet, versions.current(db, fleet)).edition != fleet.edition:
+    if fleet.pinned and versions.in_service(db, fleet).edition != fleet.edition:
         jobs.enqueue(db, fleet, "refit", "settings have changed during the pin")
     members.uncheck(db, fleet)
     return fleets.change(db, fleet, pinned=False)

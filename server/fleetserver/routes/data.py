@@ -30,11 +30,7 @@ FILE: dict[str, Any] = {"content": {"application/octet-stream": {"schema": {"typ
 @router.post(FLEET + "/import")
 def import_rows(service: TheService, fleet: str, given: messages.Import) -> messages.Imported:
     """Store rows of many members. A row whose member and time are stored already is a duplicate."""
-    receipts = service.ingest.store_import(fleet, given)
-    service.changed()
-    for receipt in receipts:
-        service.metrics.received(receipt)
-    return messages.Imported(receipts=receipts)
+    return messages.Imported(receipts=service.store_import(fleet, given))
 
 
 @router.get(MEMBER + "/transitions")

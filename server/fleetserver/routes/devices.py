@@ -24,10 +24,7 @@ async def predict(call: TheCall, query: wire.PredictQuery) -> wire.Predicted:
 @router.post(MEMBER + "/transitions")
 async def post_transitions(call: TheCall, batch: wire.Batch) -> wire.Receipt:
     """Store rows. The answer comes once they are on disk."""
-    receipt = await call.service.ingest.store(call.caller, batch)
-    call.service.serving.forget(call.caller.id)
-    call.service.metrics.received(receipt)
-    return receipt
+    return await call.service.store(call.caller, batch)
 
 
 @router.get(MEMBER + "/bundle", response_class=Response, responses={**BINARY, 304: {"description": "Unchanged"}})

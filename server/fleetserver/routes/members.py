@@ -12,7 +12,7 @@ from fleetserver.errors import ConflictError
 from fleetserver.operations import members as operations
 from fleetserver.routes import guard
 from fleetserver.routes.guard import FLEET, MEMBER, Paging, ThePage, TheService
-from fleetserver.storage import fleets, members, tokens
+from fleetserver.storage import fleets, tokens
 
 enrolment = guard.router(guard.EnrolmentRoute, "devices")
 router = guard.router(guard.AdminRoute, "members")
@@ -37,7 +37,7 @@ def list_members(
     service: TheService, fleet: str, search: Annotated[MemberSearch, Query()]
 ) -> Page[messages.MemberSummary]:
     with service.read() as db:
-        return members.page(db, fleets.get(db, fleet), search.order, search.search, search.offset, search.limit)
+        return service.serving.list_members(db, fleets.get(db, fleet), **search.model_dump())
 
 
 @router.patch(MEMBER)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from sqlalchemy import Connection, bindparam, delete, func, insert, select
 
 from fleetclient.admin.messages import Page, VersionInfo
-from fleetserver.errors import NotFoundError, UnavailableError
+from fleetserver.errors import NoModelError, NotFoundError, UnavailableError
 from fleetserver.storage.database import Now, count
 from fleetserver.storage.fleets import Fleet
 from fleetserver.storage.tables import versions
@@ -37,6 +37,13 @@ def get(db: Connection, fleet: Fleet, number: int) -> Version:
 
 def current(db: Connection, fleet: Fleet) -> Version | None:
     return None if fleet.version is None else get(db, fleet, fleet.version)
+
+
+def in_service(db: Connection, fleet: Fleet) -> Version:
+    """The `current` version, for a call that is refused without one."""
+    if fleet.version is None:
+        raise NoModelError(fleet.name)
+    return get(db, fleet, fleet.version)
 
 
 def latest_good(db: Connection, fleet: Fleet, before: int) -> int | None:
