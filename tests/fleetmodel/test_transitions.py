@@ -1,6 +1,7 @@
 """Reading what callers pass."""
 
 import tracemalloc
+from collections import namedtuple
 from datetime import UTC, datetime
 
 import numpy as np
@@ -33,6 +34,25 @@ def test_frames_and_series_are_read_by_name():
         assert read_inputs(PLAIN, form, action)[0].tolist() == [[1, 2, 5], [3, 4, 6]]
     inputs, single = read_inputs(SPEC, series[0], pd.Series({"u": 5}), past=frame.assign(u=action))
     assert (inputs.tolist(), single) == ([[1, 2, 5, 1, 2, 5, 3, 4, 6]], True)
+
+
+def test_named_tuples_are_read_by_name():
+    swapped = namedtuple("Swapped", "v x")
+    rows = [swapped(2, 1), swapped(4, 3)]
+    table = np.array(rows, [("v", float), ("x", float)])
+    for form in rows, [[1, 2], rows[1]], [np.array([1, 2]), rows[1]], swapped([2, 4], [1, 3]), table:
+        assert read_inputs(PLAIN, form, [5, 6])[0].tolist() == [[1, 2, 5], [3, 4, 6]]
+    step = namedtuple("Step", "u x v")(9, 7, 8)
+    for state, past in (rows[0], step), (rows[0], [step]), (rows[:1], [[step]]), (rows[:1], [step]):
+        assert read_inputs(SPEC, state, [5], past=past)[0][0, :6].tolist() == [1, 2, 5, 7, 8, 9]
+    with pytest.raises(ValueError, match="state lacks 'x'"):
+        read_inputs(PLAIN, namedtuple("Half", "v position")(2, 1), [5])
+
+
+def test_a_named_tuple_with_names_of_its_own_is_a_sequence():
+    row = namedtuple("Own", "x speed")(1, 2)
+    for form in row, [row]:
+        assert read_inputs(PLAIN, form, [5])[0].tolist() == [[1, 2, 5]]
 
 
 @pytest.mark.parametrize(
