@@ -18,8 +18,9 @@ PLANS = 64
 GENTLE, STEADY = 16, 30
 ELITES = 8
 MOST_ROUNDS = 4
-STEPS_PER_SECOND = 300
-"""The steps imagined for each second of the plant's step, which keeps a decision to a few percent of it."""
+WORK_PER_SECOND = 1200
+"""For each second of the plant's step, which keeps a decision to a few percent of it. An imagined step counts 2, and
+1 more for each state signal."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,9 +82,9 @@ class Lookahead:
 
 
 def look_ahead(spec: FleetSpec, seed: int) -> Lookahead:
-    """A slow plant has the time for more rounds."""
+    """A slow plant with few signals has the time for more rounds."""
     horizon = spec.control.horizon
-    rounds = int(np.clip(STEPS_PER_SECOND * (spec.step or 1) / horizon, 1, MOST_ROUNDS))
+    rounds = int(np.clip(WORK_PER_SECOND * (spec.step or 1) / (horizon * (2 + len(spec.state))), 1, MOST_ROUNDS))
     may_end = spec.reward and spec.reward.kind == "measured"  # without a discount, a final prize could always wait
     discount = spec.control.discount or (0.98 if may_end else 1.0)
     return Lookahead(horizon, len(spec.state), len(spec.action), rounds, discount, seed)

@@ -97,17 +97,23 @@ class Scene:
     def rank(self, trial: Trial, stakes: float, wanted: int) -> Integers:
         """The plans from best to worst, with limits and the unknown priced in `stakes`. NaN comes last.
 
-        The model's doubt costs more than its mean. So it is asked about a few steps, most of them early, and about
-        all plans only if one of the first `wanted` strays.
+        The model's doubt costs more than its mean. So it is asked about a few steps, most of them early, and only
+        about plans that may be among the first `wanted`.
         """
         loss = 5 * stakes * trial.breach - trial.worth
         order = np.argsort(loss)
         checked = np.unique((len(trial.path) - 1) ** np.linspace(0, 1, 6) // 1).astype(int) - 1
         path, weight = trial.path[checked], trial.weight[checked]
-        if not self.task.strangeness(path[:, order[:wanted]].reshape(-1, len(self.row))).any():
-            return order
-        strangeness = self.task.strangeness(path.reshape(-1, len(self.row))).reshape(weight.shape)
-        return np.argsort(loss + 3 * stakes * (weight * strangeness).mean(axis=0))
+
+        def risk(plans: Integers) -> Array:
+            strangeness = self.task.strangeness(path[:, plans].reshape(-1, len(self.row))).reshape(len(path), -1)
+            return np.asarray(3 * stakes * (weight[:, plans] * strangeness).mean(axis=0))
+
+        first, others = order[:wanted], order[wanted:]
+        loss[first] += risk(first)
+        if len(rivals := others[~(loss[others] >= loss[first].max())]):
+            loss[rivals] += risk(rivals)
+        return np.argsort(loss)
 
 
 def set_scene(task: Task, row: Array, previous: Array, forecast: Array, horizon: int) -> Scene:
