@@ -53,10 +53,14 @@ class Climber:
         )
         self._inverse = np.diag(1 / (1 + np.maximum(curvature, 0)))
         self._inverse[lengths, lengths] *= bool(slopes)
+        self._last: tuple[Array, Array, Trial] | None = None
 
     def step(self, here: Trial) -> Trial:
         """A better trial, or else `here`."""
-        gradient = self._gradient(here)
+        if self._last:  # learned from only now, so that a climb's final step costs one gradient less
+            move, before, reached = self._last
+            self._learn(move, before - self._gradient(reached))
+        gradient, self._last = self._gradient(here), None
         room = np.full(len(gradient), -np.inf)
         room[: len(self._shortest)] = np.minimum(np.log(self._shortest / here.guess.kernel.lengths), 0)
         move = np.maximum(self._inverse @ np.where((room > -1e-9) & (gradient < 0), 0, gradient), room)
@@ -65,7 +69,7 @@ class Climber:
             try:
                 there = Trial(here.table, _moved(here.guess, move))
                 if self._value(there) > self._value(here):
-                    self._learn(move, gradient - self._gradient(there))
+                    self._last = move, gradient, there
                     return there
             except np.linalg.LinAlgError:
                 pass  # a step too far, like any other

@@ -32,6 +32,10 @@ class Remark:
     flag: str | None = None
     solo: "Fit | None" = None
 
+    @property
+    def is_usual(self) -> bool:
+        return not self.flag and not self.changes and self.settings == USUAL
+
 
 class Pedigree(NamedTuple):
     """The size of the sample at the last cold start, and the number of warm starts since."""

@@ -1,7 +1,8 @@
 """A whole fit: tune on a sample, survey every member, and solve once for the shared factors."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
@@ -11,18 +12,32 @@ from fleetmodel.learning.fit import USUAL, Fit, Pedigree, Remark
 from fleetmodel.learning.flags import FEWEST_ROWS, nudges_of, out_of_reach, reach_of
 from fleetmodel.learning.following import follow
 from fleetmodel.learning.knowledge import Knowledge, Traits, lives
-from fleetmodel.learning.sample import SHARD_MEMBERS, Excerpt, InMemory, RowSource, draw_sample, shards, sort_out
+from fleetmodel.learning.sample import (
+    SAMPLE_ROWS,
+    SHARD_MEMBERS,
+    Excerpt,
+    InMemory,
+    RowSource,
+    draw_sample,
+    shards,
+    sort_out,
+)
 from fleetmodel.learning.scaling import find_encoding, still_suits
 from fleetmodel.learning.study import study
 from fleetmodel.learning.survey import Profile, Surveyor
 from fleetmodel.learning.table import Encoded
-from fleetmodel.learning.tasks import stream, workers
+from fleetmodel.learning.tasks import own_workers, stream
 from fleetmodel.prediction.encoding import Encoding
 from fleetmodel.spec import FleetSpec, MemberSettings
+from fleetmodel.threads import single_threaded
 from fleetmodel.transitions import Rows
 
+TUNING_COST, MUCH_WORK = 8, 250_000
+"""In rows of one signal to survey: a row to tune on, and about three seconds."""
 MOST_SOLOS = 32
 MOST_WARM_STARTS = 7
+GROWTH = 1.5
+"""What was learned from some rows is a good start for up to so many times as many."""
 
 
 def fit_fleet(
@@ -41,8 +56,10 @@ def fit_fleet(
     `progress` is told the share that is done.
     """
     settings = {name: (settings or {}).get(name, USUAL) for name in source.counts}
-    with workers(executor) as executor:
-        return _Fitting(spec, source, settings, seed, executor, progress or (lambda share: None)).run(warm)
+    rows = sum(source.counts.values())
+    work = len(spec.state) * (rows + (0 if warm else TUNING_COST * min(rows, SAMPLE_ROWS[1])))
+    with single_threaded, nullcontext(executor) if executor else own_workers(work > MUCH_WORK) as workers:
+        return _Fitting(spec, source, settings, seed, workers, progress or (lambda share: None)).run(warm)
 
 
 class _Fitting:
@@ -59,6 +76,7 @@ class _Fitting:
         self.executor, self.progress = executor, progress
         self.profiles: dict[str, Profile] = {}
         self.totals: list[Message] = []
+        self.warm: Fit | None = None
 
     def run(self, warm: Fit | None) -> Fit:
         spec, settings, names = self.spec, self.settings, list(self.settings)
@@ -86,7 +104,7 @@ class _Fitting:
             tuple(names),
             np.array([self.source.counts[name] for name in names]),
             Traits.stack([self.profiles[name].traits for name in names]),
-            tuple(remark for remark in remarks if remark.flag or remark.changes or remark.settings != USUAL),
+            tuple(remark for remark in remarks if not remark.is_usual),
             pedigree,
         )
 
@@ -98,8 +116,7 @@ class _Fitting:
         if warm and still_suits(warm.knowledge.encoding, encoding) and _alike(warm.pedigree, pedigree):
             encoding = replace(warm.knowledge.encoding, spec=spec, best=encoding.best)
             pedigree = warm.pedigree._replace(refits=warm.pedigree.refits + 1)
-        else:
-            warm = None
+            self.warm = warm
         encoded = {
             name: replace(Encoded.of(encoding, rows), numbers=numbers) for name, (rows, numbers, _) in sample.items()
         }
@@ -112,7 +129,7 @@ class _Fitting:
                     if not flagged and not out_of_reach(encoding, reach, rows):
                         sound[life] = rows
             sound = sound or lives(name, encoded[name], sample[name].earlier, changes)
-            knowledge, traits, norms = study(encoding, sound, nudges, self.seed, warm, self.executor)
+            knowledge, traits, norms = study(encoding, sound, nudges, self.seed, self.warm, self.executor)
             surveyor, self.profiles, self.totals = Surveyor(knowledge, traits, reach, norms), {}, []
             self._survey(surveyor, list(sample), -(-len(sample) // 2))
             earlier, verdicts = verdicts, {name: _verdict(self.profiles[name]) for name in sample}
@@ -122,7 +139,7 @@ class _Fitting:
 
     def _survey(self, surveyor: Surveyor, names: Sequence[str], most: int) -> None:
         calls = (
-            (shard, {name: self.settings[name] for name in shard})
+            (shard, {name: self.settings[name] for name in shard}, self._known(shard))
             for shard in shards(self.spec, self.source, names, most)
         )
         for profiles, totals in stream(self.executor, surveyor.survey, calls):
@@ -131,6 +148,18 @@ class _Fitting:
                 totals = [Message(*map(np.add, *pair)) for pair in zip(self.totals, totals, strict=True)]
             self.totals = totals or self.totals
             self.progress((len(self.profiles) + 500) / (len(self.settings) + 550))
+
+    def _known(self, names: Iterable[str]) -> dict[str, Traits]:
+        """The earlier traits of those members of which a warm start has seen most rows, and nothing unusual."""
+        warm = self.warm
+        return {
+            name: warm.traits_of(name)
+            for name in names
+            if warm
+            and 0 < self.source.counts[name] <= GROWTH * warm.counts.get(name, 0)
+            and warm.remark(name).is_usual
+            and self.settings[name] == USUAL
+        }
 
     def _solos(self, knowledge: Knowledge) -> dict[str, Fit]:
         """The own fits of the largest flagged members, where those predict them better than the fleet's does."""
@@ -172,4 +201,4 @@ def _verdict(member: Remark | Profile) -> tuple[bool, list[int]]:
 
 def _alike(cold: Pedigree, now: Pedigree) -> bool:
     """A warm start keeps the rank, so a fleet that has grown much, or has long been refitted warm, starts cold."""
-    return now.members <= 1.25 * cold.members and now.rows <= 1.5 * cold.rows and cold.refits < MOST_WARM_STARTS
+    return now.members <= 1.25 * cold.members and now.rows <= GROWTH * cold.rows and cold.refits < MOST_WARM_STARTS

@@ -20,8 +20,8 @@ WINDOW = 128
 SHORTEST = 8
 """The fewest rows on either side of a change."""
 SUSPICION, PROOF = 2.0, 6.0
-CALM = 0.58
-"""The mean of log(1 + z²) for rows that go as expected."""
+CALM, COMPARED = 0.58, 50
+"""The mean of log(1 + z²) for rows that go as expected, and the most earlier rows that a window is compared with."""
 
 
 class Change(NamedTuple):
@@ -76,6 +76,12 @@ def follow(outset: Outset, stand: Stand, rows: Encoded, watch: bool = True) -> F
     return Followed(stand, rows, stand)
 
 
+def is_calm(outset: Outset, scores: Array) -> bool:
+    """Whether no window of these (signals, rows) errors, each over its deviation, hints at a change."""
+    patience, ends = _patience(outset).min(), range(scores.shape[1], 0, -WINDOW)
+    return all(_turning_point(scores[:, :end][:, -WINDOW:], COMPARED, patience) is None for end in ends)
+
+
 def _advance(outset: Outset, stand: Stand, rows: Encoded) -> tuple[Stand, list[Absorbed]]:
     """The stand after `rows`, and how they fared in each state signal."""
     pairs = enumerate(zip(stand.tracks, stand.place.loadings, strict=True))
@@ -99,13 +105,8 @@ def _change_in(outset: Outset, stand: Stand, rows: Encoded, absorbed: Sequence[A
     More noise is no change, for a fresh start does no better on it. Nor are new conditions: there the model expects
     to miss, and only errors beyond that count.
     """
-    errors = [track.errors for track in stand.tracks[: len(absorbed)]]
-    patience = (
-        np.array([part.burstiness * (1 + max(part.memory, 0)) / (1 - max(part.memory, 0)) for part in errors]) ** 0.5
-    )
-    cut = _turning_point(
-        np.log1p(np.mean([part.surprise**2 for part in absorbed], axis=0)), min(stand.rows, 50), patience.min()
-    )
+    patience = _patience(outset)
+    cut = _turning_point(np.array([part.surprise for part in absorbed]), min(stand.rows, COMPARED), patience.min())
     if cut is None:
         return None
     gains = []
@@ -115,13 +116,21 @@ def _change_in(outset: Outset, stand: Stand, rows: Encoded, absorbed: Sequence[A
     return cut if np.sum(gains / patience) > PROOF else None
 
 
-def _turning_point(surprise: Array, calm_rows: int, patience: float) -> int | None:
-    """The row from which `surprise` is most clearly higher than before it, if there is a clear one."""
+def _patience(outset: Outset) -> Array:
+    """By state signal, the factor on the evidence that a change needs. Bursty, lingering errors call for more."""
+    errors = [track.errors for track in outset.newcomer.tracks[: len(outset.encoding.spec.state)]]
+    memory = np.maximum([part.memory for part in errors], 0)
+    return np.asarray(np.sqrt([part.burstiness for part in errors] * (1 + memory) / (1 - memory)))
+
+
+def _turning_point(scores: Array, calm_rows: int, patience: float) -> int | None:
+    """The row from which the (signals, rows) `scores` are most clearly larger than before, if there is a clear one."""
+    surprise = np.log1p(np.mean(scores**2, axis=0))
     cuts = np.arange(max(SHORTEST - calm_rows, 0), len(surprise) - SHORTEST + 1)
     if not len(cuts):
         return None
     sums, before, after = np.cumsum(surprise), calm_rows + cuts, len(surprise) - cuts
     earlier = (sums - surprise)[cuts]
     rise = (sums[-1] - earlier) / after - np.maximum((CALM * calm_rows + earlier) / before, CALM)
-    scores = rise * np.sqrt(before * after / (before + after))
-    return int(cuts[scores.argmax()]) if scores.max() > SUSPICION * patience**0.5 else None
+    clarity = rise * np.sqrt(before * after / (before + after))
+    return int(cuts[clarity.argmax()]) if clarity.max() > SUSPICION * patience**0.5 else None

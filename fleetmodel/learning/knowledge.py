@@ -50,10 +50,10 @@ class Knowledge:
         tracks = tuple(map(Track.of_newcomer, self.patterns, origin.loadings))
         return Outset(self.encoding, self.sharing, Stand(tracks, origin, origin))
 
-    def settle(self, traits: Traits, rows: Encoded) -> list[Settled]:
-        """Each output of a member that gives these rows to the fleet."""
+    def settle(self, traits: Traits, rows: Encoded, placed: bool = True) -> list[Settled]:
+        """Each output of a member that gives these rows to the fleet. Unless `placed`, its place is only a prior."""
         parts = enumerate(zip(self.patterns, traits.place.loadings, traits.private, traits.noise, strict=True))
-        return [settle(*part, rows.output(output)) for output, part in parts]
+        return [settle(*part, rows.output(output), placed) for output, part in parts]
 
 
 class Life(NamedTuple):

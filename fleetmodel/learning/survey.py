@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fleetmodel.arrays import Array
+from fleetmodel.arrays import Array, Mask
 from fleetmodel.learning.evidence import Message, Normal, combine
 from fleetmodel.learning.flags import FEWEST_ROWS, Norm, out_of_reach
-from fleetmodel.learning.following import Change, follow
+from fleetmodel.learning.following import Change, follow, is_calm
 from fleetmodel.learning.knowledge import Knowledge, Life, Traits, lives
 from fleetmodel.learning.sample import sort_out
 from fleetmodel.learning.table import Encoded
@@ -41,12 +41,21 @@ class Surveyor:
     norms: Sequence[Norm | None]
 
     def survey(
-        self, shard: Mapping[str, Rows], settings: Mapping[str, MemberSettings]
+        self, shard: Mapping[str, Rows], settings: Mapping[str, MemberSettings], known: Mapping[str, Traits]
     ) -> tuple[dict[str, Profile], list[Message]]:
-        """Each member's profile, and for each output the sum of the messages of those that give."""
+        """Each member's profile, and for each output the sum of the messages of those that give.
+
+        An earlier fit saw most rows of the `known` members, and nothing unusual.
+        """
         profiles, given = {}, []
         for name, rows in shard.items():
-            profiles[name], gifts = self._review(name, rows, settings[name])
+            encoded = Encoded.of(self.knowledge.encoding, rows)
+            if name in known and (gift := self._as_before(Life(name, 0), encoded, known[name])):
+                profiles[name], gifts = Profile(gift.traits, (), None), [gift]
+            else:
+                profiles[name], gifts = self._review(name, encoded, *sort_out(rows, settings[name]))
+            if not settings[name].shares:
+                continue
             given += [(gift.traits.place, [part.message for part in gift.settled]) for gift in gifts]
         totals = []
         for output in range(len(self.knowledge.patterns) if given else 0):
@@ -54,9 +63,21 @@ class Surveyor:
             totals.append(combine(stacked, Normal.stack([place.loadings[output] for place, _ in given])))
         return profiles, totals
 
-    def _review(self, name: str, rows: Rows, settings: MemberSettings) -> tuple[Profile, list[Gift]]:
-        outset, (earlier, current) = self.knowledge.outset, sort_out(rows, settings)
-        encoded = Encoded.of(outset.encoding, rows)
+    def _as_before(self, life: Life, rows: Encoded, earlier: Traits) -> Gift | None:
+        """The gift of a member that need not be followed again, unless its rows hint at a change or a fault."""
+        knowledge, tuned = self.knowledge, self.tuned.get(life)
+        gift = self._placed(tuned or replace(earlier, place=knowledge.sharing.origin), rows, tuned is not None)
+        states = gift.settled[: len(knowledge.encoding.spec.state)]
+        scores = np.array([part.surprise(noise) for part, noise in zip(states, earlier.noise, strict=False)])
+        if not is_calm(knowledge.outset, scores) or self._fault(life, gift, rows):
+            return None
+        if tuned:
+            return gift
+        noise = [part.next_noise(pattern.noise) for part, pattern in zip(gift.settled, knowledge.patterns, strict=True)]
+        return Gift(replace(gift.traits, noise=np.array(noise)), gift.settled)
+
+    def _review(self, name: str, encoded: Encoded, earlier: Mask, current: Mask) -> tuple[Profile, list[Gift]]:
+        outset = self.knowledge.outset
         stand = follow(outset, outset.newcomer, encoded[current]).now
         profile = Profile(Traits.of(stand), stand.changes, None)
         gifts = []
@@ -64,8 +85,7 @@ class Surveyor:
         for life, part in lives(name, encoded[kept], earlier[kept], [change.row for change in stand.changes]).items():
             latest = life.start == (stand.changes[-1].row if stand.changes else 0)
             gift = self._gift(life, part, profile.traits if latest else None)
-            fault = out_of_reach(outset.encoding, self.reach, part) or self._fault(life, gift, len(part))
-            if settings.shares and not fault:
+            if not (fault := self._fault(life, gift, part)):
                 gifts.append(gift)
             if latest:
                 profile = Profile(gift.traits, stand.changes, fault)
@@ -73,11 +93,15 @@ class Surveyor:
 
     def _gift(self, life: Life, rows: Encoded, followed: Traits | None) -> Gift:
         knowledge, outset = self.knowledge, self.knowledge.outset
-        if life not in self.tuned:
-            traits = followed or Traits.of(follow(outset, outset.newcomer, rows, watch=False).now)
-            return Gift(traits, knowledge.settle(traits, rows))
-        traits = self.tuned[life]
-        settled = knowledge.settle(traits, rows)
+        if life in self.tuned:
+            return self._placed(self.tuned[life], rows, True)
+        traits = followed or Traits.of(follow(outset, outset.newcomer, rows, watch=False).now)
+        return Gift(traits, knowledge.settle(traits, rows))
+
+    def _placed(self, traits: Traits, rows: Encoded, near: bool) -> Gift:
+        """With the place that all `rows` give. That of `traits` is `near` it, or else only a prior."""
+        knowledge = self.knowledge
+        settled = knowledge.settle(traits, rows, near)
         messages = [
             pattern.factors.on_loadings(part.message) for pattern, part in zip(knowledge.patterns, settled, strict=True)
         ]
@@ -85,13 +109,15 @@ class Surveyor:
             replace(traits, place=knowledge.sharing.infer(knowledge.sharing.origin, messages, traits.place)), settled
         )
 
-    def _fault(self, life: Life, gift: Gift, count: int) -> str | None:
+    def _fault(self, life: Life, gift: Gift, rows: Encoded) -> str | None:
+        if fault := out_of_reach(self.knowledge.encoding, self.reach, rows):
+            return fault
         spec, owner = self.knowledge.encoding.spec, list(self.tuned).index(life) if life in self.tuned else None
-        for signal, norm, (track, _, gram), loadings in zip(
+        for signal, norm, (track, _, gram, *_), loadings in zip(
             spec.state, self.norms, gift.settled, gift.traits.place.loadings, strict=False
         ):
-            if norm and count >= FEWEST_ROWS:
+            if norm and len(rows) >= FEWEST_ROWS:
                 noise, theta = track.noise.centre, track.belief.weights(loadings)
-                if fault := norm.fault(signal, spec.action, gram * noise / count, noise, theta, owner):
+                if fault := norm.fault(signal, spec.action, gram * noise / len(rows), noise, theta, owner):
                     return fault
         return None

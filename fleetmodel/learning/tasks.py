@@ -1,11 +1,12 @@
 """Running the parts of a fit on any executor: threads, processes or a cluster."""
 
-import os
+import multiprocessing
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
+
+import loky
 
 from fleetmodel.threads import single_threaded
 
@@ -15,12 +16,16 @@ IN_FLIGHT = 16
 """The most tasks whose rows or results wait in the coordinator's memory."""
 
 
-@contextmanager
-def workers(executor: Executor | None) -> Iterator[Executor]:
-    """`executor`, or else a thread for each core."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    with single_threaded, ThreadPoolExecutor(cores) as threads:
-        yield executor or threads
+def own_workers(much_work: bool) -> Executor:
+    """A process for each core if that is worth a second's start-up, and else one thread.
+
+    More threads would only wait for the interpreter lock. Unlike the standard library's processes, loky's do not
+    import the user's script again.
+    """
+    cores = min(loky.cpu_count(), IN_FLIGHT)
+    if much_work and cores > 1 and not multiprocessing.current_process().daemon:  # a daemon may have no children
+        return cast(Executor, loky.ProcessPoolExecutor(cores, env={"OPENBLAS_NUM_THREADS": "1"}))
+    return ThreadPoolExecutor(1)
 
 
 def submit(executor: Executor, task: Callable[..., T], *arguments: Any) -> Future[T]:

@@ -83,7 +83,7 @@ def absorb(track: Track, loadings: Normal, rows: Column) -> Absorbed:
         beta = white @ root
         misses = Misses(beta / diagonal, np.maximum(1 / diagonal - variances, 0))
         if not turn:
-            surprise, expected = white, misses.doubt + noise * texture.shape + texture.extra
+            surprise, expected = white, texture.expected(misses, noise)
         level = texture.level(misses, noise, calm)
         surplus, pull = texture.judge(misses, noise, level)
         pull = Pull(*(part.sum() for part in pull))
@@ -108,10 +108,25 @@ class Settled(NamedTuple):
     message: Message
     gram: Array
     """[Φ, y]ᵀ [Φ, y], with each row weighted by the inverse of its noise."""
+    misses: Misses
+    texture: Texture
+
+    def surprise(self, noise: float) -> Array:
+        """Each row's error over its deviation, given all the others and this σ²."""
+        return self.misses.error / np.sqrt(self.texture.expected(self.misses, noise))
+
+    def next_noise(self, prior: Habit) -> float:
+        """σ², one step nearer to what the rows ask for."""
+        noise = self.track.noise.centre
+        pull = Pull(*(part.sum() for part in self.texture.judge(self.misses, noise)[1]))
+        return max(float(prior.pulled(noise, discounted(pull, self.track.errors.burstiness))), LEAST_NOISE)
 
 
-def settle(pattern: Pattern, loadings: Normal, private: float, noise: float, rows: Column) -> Settled:
-    """The track of a member that gives to the fleet, from all its rows at once, at its fitted α and σ²."""
+def settle(pattern: Pattern, loadings: Normal, private: float, noise: float, rows: Column, placed: bool) -> Settled:
+    """The track of a member that gives to the fleet, from all its rows at once, at its fitted α and σ².
+
+    Unless it is `placed`, the `loadings` are only its prior.
+    """
     errors, (lifted, y, wildness) = pattern.errors, rows
     texture = Texture(swings(lifted) @ errors.shape, wildness, errors.robust)
     pieces = [slice(start, start + PIECE) for start in range(0, len(y) or 1, PIECE)]
@@ -136,11 +151,10 @@ def settle(pattern: Pattern, loadings: Normal, private: float, noise: float, row
         weighted = (data(piece.start) / np.sqrt(variances[piece, None]) for piece in pieces)
         gram = np.asarray(sum(part.T @ part for part in weighted))
         belief, message = Belief.of_giver(pattern.factors, loadings, private, gram)
-        if not errors.robust:
-            break
-        theta, earlier = belief.weights(loadings), variances
-        variances = usual + texture.judge(Misses.left_out(*fitted(theta.mean, theta.covariance), variances), noise)[0]
+        theta = belief.weights(loadings if placed else loadings.given(pattern.factors.on_loadings(message)))
+        misses = Misses.left_out(*fitted(theta.mean, theta.covariance), variances)
+        earlier, variances = variances, usual + texture.judge(misses, noise)[0]
         if np.abs(np.log(variances / earlier)).max(initial=0) < 0.7:
             break
     habit = pattern.noise.after(noise, len(y) / errors.burstiness)
-    return Settled(Track(pattern.basis, errors, belief, private, SETTLED, habit), message, gram)
+    return Settled(Track(pattern.basis, errors, belief, private, SETTLED, habit), message, gram, misses, texture)

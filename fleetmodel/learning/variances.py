@@ -60,11 +60,14 @@ class Texture(NamedTuple):
         """The variances to fit with. They follow the shape half way: quiet rows are too alike to count in full."""
         return noise * (self.shape + 1) / 2 + self.extra
 
+    def expected(self, misses: Misses, noise: Array | float) -> Array:
+        """The variance of each row's error."""
+        return misses.doubt + noise * self.shape + self.extra
+
     def judge(self, misses: Misses, noise: Array | float, level: Array | float = 1.0) -> tuple[Array, Pull]:
         """What to add to each row's variance, and the row's pull on σ². Outliers are measured against `level`."""
-        own = noise * self.shape
-        expected = misses.doubt + own + self.extra
-        squared, share = misses.error**2 / expected, own / expected
+        expected = self.expected(misses, noise)
+        squared, share = misses.error**2 / expected, noise * self.shape / expected
         if not self.robust:
             return np.zeros_like(expected), Pull(share * squared, share)
         surplus = expected * np.maximum(squared / (OUTLIER * level) - 1, 0)
@@ -75,7 +78,7 @@ class Texture(NamedTuple):
 
         So many `calm` rows from before count too, or a spike that comes alone would be its own median.
         """
-        squared = np.append(misses.error**2 / (misses.doubt + noise * self.shape + self.extra), np.zeros(calm))
+        squared = np.append(misses.error**2 / self.expected(misses, noise), np.zeros(calm))
         return max(float(np.partition(squared, len(squared) // 2)[len(squared) // 2]), 1.0)
 
 

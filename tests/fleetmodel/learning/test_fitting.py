@@ -1,13 +1,12 @@
 """Whole fits: exactness, what is learned, and where the work may run."""
 
 import multiprocessing
-from concurrent.futures import ProcessPoolExecutor
 
 import numpy as np
 import pytest
 
 from fleetmodel import FleetModel, FleetSpec, Rows, Transitions
-from fleetmodel.learning import Fit, InMemory, fit_fleet, sample
+from fleetmodel.learning import Fit, InMemory, fit_fleet, fitting, sample, tasks
 from fleetmodel.prediction.basis import unlift
 from tests.fleetmodel.fleets import GAINS, SPEC, coverage, error, predicted, sled, sled_rows, sleds, spec_with
 from tests.fleetmodel.learning.dense import DenseGP
@@ -93,10 +92,14 @@ def test_members_outside_the_sample_are_learned_and_give_too(monkeypatch):
     )  # 150 rows give 0.004
 
 
-def test_processes_give_what_threads_give(sled_model):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        fit = fit_fleet(SPEC, InMemory(sleds()), executor=pool)
+def test_a_large_fit_runs_in_processes_with_the_same_result_and_leaves_none(sled_model, monkeypatch):
+    monkeypatch.setattr(fitting, "MUCH_WORK", 0)
+    monkeypatch.setattr(tasks.loky, "cpu_count", lambda: 2)
+    before, during = set(multiprocessing.active_children()), set()
+    fit = fit_fleet(SPEC, InMemory(sleds()), progress=lambda _: during.update(multiprocessing.active_children()))
     np.testing.assert_allclose(fit.correlation(), sled_model.correlation(), atol=1e-9)
+    assert len(during - before) == 2
+    assert set(multiprocessing.active_children()) <= before
 
 
 @pytest.mark.parametrize("sharing", ["coregional", "latent", "pooled", "none"])
@@ -107,6 +110,29 @@ def test_a_warm_start_is_as_good_as_a_cold_one_and_survives_a_file(sharing):
     warm, cold = fit_fleet(spec, InMemory(more), warm=earlier), fit_fleet(spec, InMemory(more))
     assert (warm.pedigree.refits, cold.pedigree.refits) == (1, 0)
     assert error(warm.member("new", more["new"]), 1.2) < 1.5 * error(cold.member("new", more["new"]), 1.2)
+
+
+@pytest.mark.parametrize("sharing", ["coregional", "latent"])
+def test_a_warm_start_sees_changes_faults_and_outliers_in_members_that_it_knew(sharing, monkeypatch):
+    monkeypatch.setattr(sample, "SAMPLE_MEMBERS", (10, 10))
+    spec, gains = spec_with(sharing=sharing), {str(gain): gain for gain in np.linspace(0.5, 1.5, 24)}
+    data = {name: sled_rows(gain, 100) for name, gain in gains.items()}
+    earlier = fit_fleet(spec, InMemory(data))
+    changed, broken = list(gains)[::3], list(gains)[1]
+    for name in changed:
+        gains[name] *= 1.2
+    later = {name: sled_rows(gain, 20, seed=1) for name, gain in gains.items()}
+    later[broken].state[:3] = 1e4
+    for name in list(gains)[2::3]:
+        later[name].next_state[5] += 30
+    data = {name: Rows.join(spec, [rows, later[name]]) for name, rows in data.items()}
+
+    warm = fit_fleet(spec, InMemory(data), warm=earlier)
+    assert warm.pedigree.refits == 1
+    assert list(warm.flagged) == [broken]
+    assert [name for name in gains if name != broken and warm.remark(name).changes] == changed
+    assert [warm.remark(name).changes[0].row for name in changed] == pytest.approx([100] * 8, abs=8)
+    assert max(error(warm.member(name, data[name]), gains[name]) for name in list(gains)[2::3]) < 0.005
 
 
 def test_a_fleet_that_has_grown_or_has_other_settings_starts_cold(sled_model):
