@@ -1,6 +1,7 @@
 """From an operator's log files or data frames to each member's transitions.
 
-The way is `tables` (files), `layout` (columns), `records` (numbers), `timeline` (order), `steps` (samples), `log`.
+The way is `tables` (files), `layout` (which column holds what), `columns` and `records` (numbers), `timeline` (order),
+`steps` (samples) and `log` (transitions).
 """
 
 from fleetmodel.extras import needs_extra

@@ -10,17 +10,22 @@ WITH_UNIT = r"^[-+]?[\d.,' ]*\d ?([\p{L}°%]\D*[23]?)$"
 MAX_UNREADABLE_SHARE = 0.01
 
 
-def read_numbers(columns: Mapping[str, pl.Series], decimal: str | None) -> dict[str, pl.Series]:
-    """Columns of one table, by their titles, as floats. A blank or a stray word becomes null.
+def read_numbers(
+    columns: Mapping[str, pl.Series], decimal: str | None, shown_elsewhere: str | None = None
+) -> tuple[dict[str, pl.Series], dict[str, str]]:
+    """Columns of one table, by their titles, as floats, and the unit of those that have one after every number.
 
-    Many unreadable numbers are an error, as they would be one kind of value, such as every negative one.
+    A blank or a stray word becomes null. Many unreadable numbers are an error, as they would be one kind of value,
+    such as every negative one. A column that does not show its decimal mark has that of the others.
     """
-    texts = {title: column.cast(pl.String) for title, column in columns.items() if _is_text(column)}
-    if plain := _all_plain(texts, decimal):
+    texts = {title: column.cast(pl.String) for title, column in columns.items() if is_text(column)}
+    if plain := _all_plain(texts, decimal or shown_elsewhere):
         columns, texts = {**columns, **plain}, {}
     texts = {title: _tidy(text) for title, text in texts.items()}
-    votes = {title: _marks(text) for title, text in texts.items()}
-    shown = {mark for marks in votes.values() for mark in marks}
+    units = {title: unit for title, text in texts.items() if (unit := _unit(text))}
+    texts |= {title: texts[title].str.strip_suffix(unit).str.strip_chars_end() for title, unit in units.items()}
+    votes = {title: decimal_marks(text) for title, text in texts.items()}
+    shown = {mark for marks in (*votes.values(), shown_elsewhere or ()) for mark in marks}
     numbers = {}
     for title, column in columns.items():
         if title not in texts:
@@ -35,12 +40,12 @@ def read_numbers(columns: Mapping[str, pl.Series], decimal: str | None) -> dict[
                 f"{unclear[0]!r} in column {title!r} can be read in two ways: give --decimal , or --decimal ."
             )
         numbers[title] = _parse(text, mark or ".")
-        unread = column.filter(numbers[title].is_null() & text.str.contains(r"\d") & ~text.str.starts_with("#"))
+        unread = column.filter(numbers[title].is_null() & _is_meant_as_number(text))
         if len(unread) > max(1, MAX_UNREADABLE_SHARE * len(text)):
             raise ValueError(
                 f"column {title!r} has {len(unread)} cells like {unread[0]!r:.40}, which are not plain numbers"
             )
-    return numbers
+    return numbers, units
 
 
 def as_names(column: pl.Series) -> pl.Series:
@@ -54,11 +59,29 @@ def as_names(column: pl.Series) -> pl.Series:
 
 def clean_names(column: pl.Series) -> pl.Series:
     """Names without surrounding spaces, null where blank."""
-    given = column.filter(column.ne_missing(column.shift())).unique().drop_nulls()
+    given = column.to_frame().lazy().unique().collect().to_series().drop_nulls()  # lazily, it uses every core
     if len(damaged := given.filter(given.str.contains("\ufffd", literal=True))):
         raise ValueError(f"the name {damaged[0]!r:.40} is not UTF-8: give the encoding, such as --encoding cp1252")
     names = given.str.normalize("NFC").str.replace_all(r"[\p{Zs}]", " ").str.strip_chars(" \t\r\n\0").replace("", None)
     return column if names.equals(given) else column.replace_strict(given, names, default=None)
+
+
+def decimal_marks(text: pl.Series) -> list[str]:
+    """The decimal marks that these cells show beyond doubt, the commonest first. 1,234 shows none."""
+    counts = {}
+    for mark in ".,":
+        marked = text.filter(text.str.contains(rf"^[-+]?[\d {OTHER_MARK[mark]}']*[{mark}]\d+([eE][-+]?\d+)?$"))
+        counts[mark] = len(marked) - marked.str.contains(_grouped(mark) + "$").sum()
+    return sorted((mark for mark in counts if counts[mark]), key=lambda mark: -counts[mark])
+
+
+def is_text(column: pl.Series) -> bool:
+    return isinstance(column.dtype, pl.String | pl.Categorical | pl.Enum)
+
+
+def spread(column: pl.Series, size: int = 200) -> pl.Series:
+    """About so many cells that are not blank, from all over the column."""
+    return column.drop_nulls().gather_every(max(1, column.count() // size))
 
 
 def _all_plain(texts: Mapping[str, pl.Series], decimal: str | None) -> dict[str, pl.Series]:
@@ -66,32 +89,29 @@ def _all_plain(texts: Mapping[str, pl.Series], decimal: str | None) -> dict[str,
     frame = pl.DataFrame({str(index): text for index, text in enumerate(texts.values())})
     cells = pl.all()
     heads = [text.head(200) for text in texts.values() if text.head(200).str.contains(",", literal=True).any()]
-    if decimal == "," or (decimal is None and any(_marks(head) == [","] for head in heads)):
+    if decimal == "," or (decimal is None and any(decimal_marks(head) == [","] for head in heads)):
         cells = pl.when(~cells.str.contains(".", literal=True)).then(cells.str.replace(",", ".", literal=True))
     numbers = frame.select(cells.cast(pl.Float64, strict=False).name.keep())
     return dict(zip(texts, numbers, strict=True)) if numbers.null_count().equals(frame.null_count()) else {}
 
 
-def _is_text(column: pl.Series) -> bool:
-    return isinstance(column.dtype, pl.String | pl.Categorical | pl.Enum)
-
-
 def _tidy(text: pl.Series) -> pl.Series:
     if text.str.contains(r"[^!-~]").any():
         text = text.str.normalize("NFKC").str.replace("−", "-", literal=True).str.strip_chars().str.strip_chars('"')
-    if text.head(200).str.contains(WITH_UNIT).any():  # as in 21.5 °C, if every number has that same unit
-        units = text.filter(text.str.contains(r"\d") & ~text.str.starts_with("#")).str.extract(WITH_UNIT).unique()
-        text = text.str.strip_suffix(units[0]).str.strip_chars_end() if len(units) == 1 else text
     return text
 
 
-def _marks(text: pl.Series) -> list[str]:
-    """The decimal marks that these cells show beyond doubt, the commonest first. 1,234 shows none."""
-    counts = {}
-    for mark in ".,":
-        marked = text.filter(text.str.contains(rf"^[-+]?[\d {OTHER_MARK[mark]}']*[{mark}]\d+([eE][-+]?\d+)?$"))
-        counts[mark] = len(marked) - marked.str.contains(_grouped(mark) + "$").sum()
-    return sorted((mark for mark in counts if counts[mark]), key=lambda mark: -counts[mark])
+def _unit(text: pl.Series) -> str | None:
+    """As in 21.5 °C, if every number has that same unit."""
+    if not text.head(200).str.contains(WITH_UNIT).any():
+        return None
+    units = text.filter(_is_meant_as_number(text)).str.extract(WITH_UNIT).unique()
+    return units[0] if len(units) == 1 else None
+
+
+def _is_meant_as_number(text: pl.Series) -> pl.Series:
+    """Unlike a word, or a spreadsheet's #DIV/0!."""
+    return text.str.contains(r"\d") & ~text.str.starts_with("#")
 
 
 def _grouped(marks: str) -> str:

@@ -13,6 +13,7 @@ from fleetmodel.spec.log import LogSettings
 MEMBER_NAMES = [
     f"{noun}{suffix}" for noun in ("member", "device", "machine", "asset", "vehicle") for suffix in ("", "_id")
 ]
+ID_NAME = re.compile(r"(?i:(^|[_ ])(id|serial))$|[a-z]I[Dd]$")
 TIME_NAMES = ["time", "timestamp", "datetime", "date_time", "date"]
 SHAPE = "a log needs one row for each member and time, with one column for each signal"
 
@@ -26,6 +27,15 @@ class Layout:
     episode: Place | None
     time: list[int]
     values: dict[str, Place]
+
+    @property
+    def value_columns(self) -> dict[str, int]:
+        return {name: place for name, place in self.values.items() if isinstance(place, int)}
+
+    @property
+    def columns(self) -> list[int]:
+        places = self.member, self.episode, *self.time, *self.values.values()
+        return sorted({place for place in places if isinstance(place, int)})
 
 
 def wanted_names(settings: LogSettings, signals: list[str]) -> list[str]:

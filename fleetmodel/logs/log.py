@@ -64,21 +64,26 @@ def read_log(spec: FleetSpec, source: Any) -> Log:
 
 
 def _transitions(spec: FleetSpec, line: Timeline, linked: Mask, start: Integers) -> Array:
-    """`Rows.values` for the transitions that start at these samples, filled column by column."""
+    """`Rows.values` for the transitions that start at these samples, filled column by column.
+
+    Between gaps, the next state and the past are the neighbouring transitions' own, and copying beats looking up.
+    """
     table = np.empty((len(start), Rows.width(spec)), order="F")
     columns = iter(table.T)
     names = [signal.name for signal in spec.signals]
+    after_gap = np.flatnonzero(~np.roll(linked, 1)[linked])
+    before_gap = after_gap - 1
+    here, ends = line.row[start], line.row[start[before_gap] + 1]
 
-    def fill(names: list[str], rows: Integers) -> list[Array]:
-        return [line.values[name].take(rows, out=next(columns), mode="clip") for name in names]
-
-    here, then = line.row[start], line.row[start + 1]
-    earlier = fill(names, here)
-    fill(names[: len(spec.state)], then)
-    for name, rows, default in ("reward", here, np.nan), ("done", then, 0):
-        next(columns)[:] = line.values[name][rows] if name in line.values and name not in names else default
+    earlier = [line.values[name].take(here, out=next(columns), mode="clip") for name in names]
+    for signal, state in zip(spec.state, earlier, strict=False):
+        column = next(columns)
+        column[:-1] = state[1:]
+        column[before_gap] = line.values[signal.name][ends]
+    extras = line.values.keys() - names
+    next(columns)[:] = line.values["reward"][here] if "reward" in extras else np.nan
+    next(columns)[:] = line.values["done"][line.row[start + 1]] if "done" in extras else 0
     line.time.take(start, out=next(columns), mode="clip")
-    after_gap = np.flatnonzero(~linked[start - 1])
     for _ in range(spec.model.history):
         earlier, later = [next(columns) for _ in names], earlier
         for column, source in zip(earlier, later, strict=True):

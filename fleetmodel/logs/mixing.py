@@ -1,47 +1,93 @@
 """Noticing that a table which is taken for one member holds several."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import polars as pl
 
-from fleetmodel.arrays import Array
+from fleetmodel.arrays import Array, Integers
+from fleetmodel.logs.cells import as_names, is_text
 from fleetmodel.logs.header import NUMBER
-from fleetmodel.logs.layout import Layout
+from fleetmodel.logs.layout import ID_NAME, Layout
 from fleetmodel.logs.tables import Table
+from fleetmodel.spec import FleetSpec
 
-CALENDAR = 6 * 3600  # in rows this far apart, weekdays and shifts take turns as well
+FIRST_ROWS = 1000
+CALENDAR = 6 * 3600  # at this pace, weekdays, shifts and the hours of the day take turns as well
 
 
-def refuse_mixed(table: Table, layout: Layout, first_rows: pl.DataFrame, states: Sequence[str]) -> None:
-    """Raise if an unused column has a few names that take turns, unlike a status, which changes seldom."""
-    used = {layout.episode, *layout.time, *layout.values.values()}
-    unused = [index for index, name in enumerate(table.header.names) if name and index not in used]
-    intervals = first_rows["seconds"].diff().abs().drop_nulls().to_numpy()
-    if not unused or not len(intervals) or np.quantile(intervals, 0.25) >= CALENDAR:
+def refuse_mixed(table: Table, layout: Layout, rows: pl.DataFrame, spec: FleetSpec) -> None:
+    """Raise if a column has a few names or numbers that take turns, unlike a status, which changes seldom.
+
+    Besides the unused columns, it may be a state: `fleetgp init` takes any column of numbers for one.
+    """
+    if isinstance(layout.member, int) or "{member}" in (spec.log.file_name or ""):
         return
-    rows = table.first_rows()[: len(first_rows)]
-    values = first_rows.select(f"={name}" for name in states).to_numpy()
-    for index in unused:
-        cells = [str(row[index] or "").strip() if index < len(row) else "" for row in rows]
-        named = [row for row, cell in enumerate(cells) if cell and not NUMBER.fullmatch(cell)]
-        if 2 * len(named) > len(rows) and _take_turns(names := [cells[row] for row in named], values[named]):
+    rows = rows.head(FIRST_ROWS)
+    seconds = rows["seconds"].to_numpy()
+    if not (intervals := np.abs(np.diff(seconds[np.isfinite(seconds)]))).size:
+        return
+    interval = np.quantile(intervals, 0.25)
+    states = {signal.name: rows[f"={signal.name}"] for signal in spec.state}
+    titles, used = table.header.names, layout.columns
+    unused = [at for at, title in enumerate(titles) if title and at not in used]
+    suspects = dict(zip(unused, table.load(unused, rows=len(rows)) if unused else (), strict=False))
+    suspects |= {at: states[name] for name, at in layout.value_columns.items() if name in states}
+    for at, column in suspects.items():
+        names, named, are_numbers = _names(column)
+        distinct, code = np.unique(names, return_inverse=True)
+        may_measure = at in used or (are_numbers and not ID_NAME.search(titles[at]))
+        turn = interval * len(distinct) if may_measure else interval
+        if 2 * len(names) <= len(rows) or turn >= CALENDAR or not _change_often(code):
+            continue
+        others = [own.to_numpy()[named] for own in states.values() if own is not column]
+        jumps = _jumps(code, np.reshape(others, (-1, len(named))).T)
+        if may_measure:  # a measurement that follows the states sorts them into levels too: the more values, the finer
+            has_levels = at in unused and _all_below(jumps, 2 / 3 / len(distinct))
+            is_mixed = has_levels or _keep_own_beats(code, seconds[named], jumps)
+        else:
+            is_mixed = _all_below(jumps, 1 / 3) or _in_fixed_order(code)
+        if is_mixed:
             raise ValueError(
-                f"column {table.header.names[index]!r} seems to name several machines "
-                f"({', '.join(sorted(set(names))[:3]):.80}): give --member '{table.header.names[index]}' or, "
-                "if the file is one member, --file-name '{member}'"
+                f"column {titles[at]!r} seems to name several machines ({', '.join(distinct[:3]):.80}): "
+                f"give --member '{titles[at]}' or, if the file is one member, --file-name '{{member}}'"
             )
 
 
-def _take_turns(names: list[str], states: Array) -> bool:
-    """Whether the names come round in a fixed order, or change often with every state jumping between their levels."""
-    distinct, code = np.unique(names, return_inverse=True)
-    count = len(distinct)
-    if len(code) < max(3 * count, 8) or np.mean(code[1:] != code[:-1]) < 1 / 3:
-        return False
-    if np.mean(code[count:] == code[:-count]) > 0.9:
-        return True
+def _names(column: pl.Series) -> tuple[list[str], list[int], bool]:
+    """The cells that could name a machine, their rows, and whether most are whole numbers."""
+    if not (is_text(column) or column.dtype.is_numeric()):
+        return [], [], False
+    cells = [(cell or "").strip() for cell in as_names(column)]
+    whole = [cell.removesuffix(".0").isdecimal() for cell in cells]
+    rows = [row for row, cell in enumerate(cells) if whole[row] or (cell and not NUMBER.fullmatch(cell))]
+    return [cells[row] for row in rows], rows, 2 * sum(whole) > len(rows)
+
+
+def _change_often(code: Integers) -> bool:
+    return len(code) >= max(3 * (code.max() + 1), 8) and bool(np.mean(code[1:] != code[:-1]) >= 1 / 3)
+
+
+def _in_fixed_order(code: Integers) -> bool:
+    count = code.max() + 1
+    return bool(np.mean(code[count:] == code[:-count]) > 0.9)
+
+
+def _jumps(code: Integers, states: Array) -> Array:
+    """For each state that changes: its mean change to the next row of the same name, over that to the next row."""
     order = np.argsort(code, kind="stable")
-    within = np.nansum(np.abs(np.diff(states[order], axis=0))[np.diff(code[order]) == 0], axis=0)
-    across = np.nansum(np.abs(np.diff(states, axis=0)), axis=0)
-    return bool(across.any() and (within <= across / 3).all())
+    changes = np.diff(states[order], axis=0)[np.diff(code[order]) == 0], np.diff(states, axis=0)
+    within, across = (np.nansum(np.abs(change), axis=0) / len(change) for change in changes)
+    return np.asarray(within[across > 0] / across[across > 0])
+
+
+def _all_below(jumps: Array, limit: float) -> bool:
+    return len(jumps) > 0 and bool(jumps.max() <= limit)
+
+
+def _keep_own_beats(code: Integers, seconds: Array, jumps: Array) -> bool:
+    """Whether each name returns at its own steady interval, and the states are smoother that way beyond chance."""
+    if not len(jumps) or jumps.mean() > min(0.75, 1 - 3 / np.sqrt(len(code))):
+        return False
+    beat = pl.col("seconds").diff().abs()
+    is_steady = (beat - beat.median()).abs() <= beat.median() / 3
+    rows = pl.DataFrame({"code": code, "seconds": seconds}).drop_nans()
+    return bool(rows.select(is_steady.over("code").mean() > 0.8).item())

@@ -57,8 +57,12 @@ def blend(signal: Signal, before: Array, after: Array, weight: Array) -> Array:
     """A signal between two measurements. A discrete one holds its value, and an angle takes the short way."""
     if signal.values:
         return np.where(weight < 1, before, after)
-    change = _wrap(after - before) if signal.angle else after - before
-    return np.where(weight < 1, np.where(weight > 0, before + weight * change, before), after)
+    between = _wrap(after - before) if signal.angle else after - before
+    between *= weight
+    between += before
+    np.copyto(between, before, where=weight <= 0)
+    np.copyto(between, after, where=weight >= 1)
+    return between
 
 
 def _wrap(angle: Array) -> Array:
@@ -121,17 +125,21 @@ def _resample(spec: FleetSpec, step: float, line: Timeline, joined: Mask) -> tup
     first = np.concatenate([[0], last + 1])[:-1]
     low, high = np.ceil(line.time[first] / step - 1e-4), np.floor(line.time[last] / step + 1e-4)
     counts = np.where(high > low, high - low + 1, 0).astype(np.int64)
-    run = np.repeat(np.arange(len(counts)), counts)
-    time = (low[run] + np.arange(len(run)) - (np.cumsum(counts) - counts)[run]) * step
-    linked = np.diff(run, append=-1) == 0
+    ends, covered = np.cumsum(counts), np.repeat(counts > 0, last - first + 1)
+    time = (np.repeat(low - ends + counts, counts) + np.arange(counts.sum())) * step
+    linked = np.ones(len(time), bool)
+    linked[ends[counts > 0] - 1] = False
+    first, last = np.repeat(first, counts), np.repeat(last, counts)
 
     # One rising axis through all runs finds the row before each sample in a single search.
     held = np.where(joined, line.intervals, step)
     axis = np.cumsum(held) - held
-    at = axis[first[run]] + (time - line.time[first[run]])
-    before = np.clip(np.searchsorted(axis, at + 1e-4 * step) - 1, first[run], last[run])
-    after = np.minimum(before + 1, last[run])
-    weight = np.where(time - line.time[before] > 1e-4 * step, (time - line.time[before]) / held[before], 0)
+    at = axis[first] + (time - line.time[first]) + 1e-4 * step
+    position = np.interp(at, axis, np.arange(len(axis))) if len(axis) else at  # on rising times, it beats bisection
+    before = position.astype(np.int64).clip(first, last)
+    after = np.minimum(before + 1, last)
+    since = time - line.time[before]
+    weight = np.where(since > 1e-4 * step, since / held[before], 0)
 
     def total_over_step(amounts: Array) -> Array:
         so_far: Array = (np.cumsum(amounts) - amounts)[before] + weight * amounts[before]
@@ -153,12 +161,14 @@ def _resample(spec: FleetSpec, step: float, line: Timeline, joined: Mask) -> tup
             total_over_step(1.0 * ~known) > 0, np.nan, total_over_step(np.where(known, reward, 0))
         )
     if "done" in line.values.keys() - values.keys():
-        values["done"] = line.column("done")[last[run]] * ~linked
+        values["done"] = line.column("done")[last] * ~linked
     grid = Timeline(np.arange(len(time)), time, values, np.searchsorted(before, line.bounds), line.members)
-    return grid, linked, np.repeat(counts > 0, last - first + 1)
+    return grid, linked, covered
 
 
 def _merge(line: Timeline, linked: Mask, grid: Timeline, grid_linked: Mask) -> tuple[Timeline, Mask]:
+    if not len(line.row):
+        return grid, grid_linked
     order = np.argsort(np.concatenate([line.series, grid.series]), kind="stable")
     values = {name: np.concatenate([line.column(name), grid.values[name]]) for name in line.values}
     time = np.concatenate([line.time, grid.time])[order]

@@ -10,7 +10,7 @@ import polars as pl
 from fleetmodel.logs import times
 from fleetmodel.logs.cells import read_numbers
 from fleetmodel.logs.header import UNIT, Header, key
-from fleetmodel.logs.layout import MEMBER_NAMES, TIME_NAMES, name_fields, refuse_wide
+from fleetmodel.logs.layout import ID_NAME, MEMBER_NAMES, TIME_NAMES, name_fields, refuse_wide
 from fleetmodel.logs.tables import blame, open_tables
 from fleetmodel.spec.log import LogSettings
 
@@ -40,15 +40,16 @@ def survey(source: Any, settings: LogSettings) -> tuple[LogSettings, list[Column
         with blame(table.title):
             header = table.header
             named = {index: name for index, name in enumerate(header.names) if name and header.names.count(name) == 1}
-            frame = table.load(named, ()).select(pl.col(str(index)).alias(name) for index, name in named.items())
+            frame = table.load(named).select(pl.col(str(index)).alias(name) for index, name in named.items())
             fields = name_fields(table.name, settings.file_name)
             if not parts:
                 settings = _guess_labels(frame, settings, fields)
             frame = frame.with_columns(
                 pl.lit(value).alias(name) for name, value in fields.items() if name not in ("", "*")
             )
-            parts.append(_numbers(frame, settings))
-            units |= {name: header.units[index] for index, name in named.items()}
+            numbers, in_cells = _numbers(frame, settings)
+            parts.append(numbers)
+            units |= {name: header.units[index] for index, name in named.items()} | in_cells
     names = list({name: None for part in parts for name in part})
     bare = [UNIT.sub("", name) for name in names]
     columns = []
@@ -62,7 +63,8 @@ def survey(source: Any, settings: LogSettings) -> tuple[LogSettings, list[Column
     return settings, columns
 
 
-def _numbers(frame: pl.DataFrame, settings: LogSettings) -> dict[str, pl.Series]:
+def _numbers(frame: pl.DataFrame, settings: LogSettings) -> tuple[dict[str, pl.Series], dict[str, str]]:
+    """The columns that mostly hold numbers, and the units in their cells."""
     labels = {key(name) for name in (settings.member, settings.episode, *settings.time) if name}
     texts = {}
     for column in frame:
@@ -70,8 +72,9 @@ def _numbers(frame: pl.DataFrame, settings: LogSettings) -> dict[str, pl.Series]
             with suppress(ValueError):
                 read_numbers({column.name: column}, settings.decimal or _any_mark(column))
                 texts[column.name] = column
-    finite = {name: column.filter(column.is_finite()) for name, column in read_numbers(texts, settings.decimal).items()}
-    return {name: column for name, column in finite.items() if 2 * len(column) > texts[name].count()}
+    numbers, units = read_numbers(texts, settings.decimal)
+    finite = {name: column.filter(column.is_finite()) for name, column in numbers.items()}
+    return {name: column for name, column in finite.items() if 2 * len(column) > texts[name].count()}, units
 
 
 def _any_mark(column: pl.Series) -> str | None:
@@ -125,4 +128,4 @@ def _guess_member(frame: pl.DataFrame, time: list[str]) -> str | None:
     if time and frame.select(time).n_unique() < 2 / 3 * len(frame):
         telling = [name for name in names if frame.select(*time, name).n_unique() > 0.9 * len(frame)]
         return min(telling, key=lambda name: frame[name].n_unique(), default=None)
-    return next((name for name in names if re.search(r"(?i:(^|[_ ])(id|serial))$|[a-z]I[Dd]$", name)), None)
+    return next((name for name in names if ID_NAME.search(name)), None)

@@ -55,30 +55,19 @@ def put_in_order(records: Records) -> Timeline:
     placed = np.flatnonzero(labels["member"].is_not_null().to_numpy() & ~np.isnan(records.time))
     if not len(placed):
         return Timeline(placed, np.empty(0), records.values, np.zeros(1, np.int64), [])
-    labels, time = (labels, records.time) if len(placed) == len(labels) else (labels[placed], records.time[placed])
-
-    # Most logs keep a series' rows together, so it is far quicker to group their runs than the rows themselves.
-    first = labels.select(pl.any_horizontal(pl.all().ne_missing(pl.all().shift())).arg_true()).to_numpy()[:, 0]
-    first = first.astype(np.int64)
-    series = _series(labels if len(first) == len(labels) else labels[first], time, first)
-    runs = series["run"].explode().to_numpy()
-    sizes = np.diff(first, append=len(placed))[runs]
-    ends = sizes.cumsum()
-    row = placed[np.repeat(first[runs] - ends + sizes, sizes) + np.arange(len(placed))]
-    bounds = np.concatenate([[0], ends[series["run"].list.len().cum_sum().to_numpy() - 1]])
-    line = Timeline(row, records.time[row], records.values, bounds, series["member"].to_list())
+    if len(placed) == len(labels):
+        row, bounds, members = _by_series(labels, records.time)
+    else:
+        row, bounds, members = _by_series(labels[placed], records.time[placed])
+        row = placed[row]
+    line = Timeline(row, records.time[row], records.values, bounds, members)
     _refuse_misspelled(line)
     backwards = line.intervals < 0
     if not backwards.any():
         return line
-    order = (
-        pl.DataFrame({"series": line.series, "time": line.time})
-        .select(pl.arg_sort_by("series", "time", maintain_order=True))
-        .to_series()
-        .to_numpy()
-    )
+    order = _order_in_time(line)
     line = replace(line, row=row[order], time=line.time[order])
-    _refuse_interleaved(records, line, np.cumsum(np.roll(backwards, 1))[order])
+    _refuse_interleaved(records, line, backwards, order)
     return line
 
 
@@ -104,6 +93,36 @@ def without_repeats(records: Records, line: Timeline) -> Timeline:
     return line.keep(line.intervals != 0)
 
 
+def _by_series(labels: pl.DataFrame, time: Array) -> tuple[Integers, Integers, list[str]]:
+    """The rows series by series, the bounds of the series, and their members."""
+    # Most logs keep a series' rows together, so it is far quicker to group their runs than the rows themselves.
+    is_first = labels.select(pl.any_horizontal(pl.all().ne_missing(pl.all().shift()))).to_series()
+    has_runs = 2 * is_first.sum() < len(labels)
+    first = is_first.arg_true().to_numpy().astype(np.int64) if has_runs else np.arange(len(labels))
+    series = _series(labels.filter(is_first) if has_runs else labels, time, first)
+    row = series["run"].explode().to_numpy().astype(np.int64)
+    bounds = np.cumsum([0, *series["run"].list.len()])
+    if has_runs:
+        sizes = np.diff(first, append=len(labels))[row]
+        starts = np.append(0, sizes.cumsum())
+        row, bounds = np.repeat(first[row] - starts[:-1], sizes), starts[bounds]
+        row += np.arange(len(labels))
+    return row, bounds, series["member"].to_list()
+
+
+def _order_in_time(line: Timeline) -> Integers:
+    """As a stable sort by series and time. One key for both sorts far quicker, and leaves only its ties to settle."""
+    key = line.time - line.time.min()
+    key /= 2 * key.max()
+    key += line.series
+    order: Integers = key.argsort()
+    equal = np.flatnonzero(np.diff(key[order]) == 0)
+    places = np.union1d(equal, equal + 1)
+    tied = order[places]
+    order[places] = tied[np.lexsort((tied, line.time[tied], key[tied]))]
+    return order
+
+
 def _refuse_misspelled(line: Timeline) -> None:
     """Pump-1 and pump-1 are two machines if they were ever logged at the same time. Otherwise nobody can tell."""
     names = pl.DataFrame({"name": line.members}).with_row_index("series")
@@ -120,11 +139,14 @@ def _refuse_misspelled(line: Timeline) -> None:
             )
 
 
-def _refuse_interleaved(records: Records, line: Timeline, stretch: Integers) -> None:
+def _refuse_interleaved(records: Records, line: Timeline, backwards: Mask, order: Integers) -> None:
     """Sorting must not shuffle two runs together just because a stopwatch started over for each."""
+    is_shuffled = 10 * np.count_nonzero(backwards) > len(order)
+    if is_shuffled or line.time.max() > DATES_START:
+        return
+    stretch = np.cumsum(np.roll(backwards, 1))[order]
     crossing = np.flatnonzero((np.diff(stretch) != 0) & (line.intervals[:-1] > 0) & np.isfinite(line.intervals[:-1]))
-    is_shuffled = 10 * stretch.max() > len(stretch)
-    if is_shuffled or line.time.max() > DATES_START or len(crossing) < MAX_CLASHING_SHARE * len(stretch):
+    if len(crossing) < MAX_CLASHING_SHARE * len(stretch):
         return
     low, high = np.quantile(line.intervals[crossing], [0.1, 0.9])
     if high > 1.2 * low:

@@ -1,9 +1,12 @@
-"""The units that headers state, under their usual spellings."""
+"""The units that headers and cells state, under their usual spellings."""
 
 import re
 import unicodedata
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
-from fleetmodel.spec import Signal
+from fleetmodel.logs.header import bare_key
+from fleetmodel.spec import FleetSpec, Signal
 
 # For each quantity its units, and for each unit its spellings in lower case. The first stands for the rest.
 QUANTITIES = {
@@ -33,19 +36,40 @@ KNOWN = {
 NO_TIME_UNIT = r"(?i:unix|posix|epoch|time|stamp|local|elapsed|relative|utc|gmt|[\W\d_])*|[A-Z]{2,3}T"
 
 
+@dataclass(frozen=True)
+class UnitCheck:
+    """Columns are found whatever unit they state, so files in °C and in °F must not be joined unasked."""
+
+    spec: FleetSpec
+    earlier: dict[str, str] = field(default_factory=dict)
+
+    def __call__(self, stated: Mapping[str, str], in_cells: bool = False) -> None:
+        """Raise if the unit that a table states for a signal is not that of the spec, or that of earlier tables."""
+        signals = {signal.name: signal for signal in self.spec.signals}
+        for name, unit in stated.items():
+            given = self.spec.log.columns.get(name, ())
+            if not unit or bare_key(name) in map(bare_key, given):
+                continue
+            if name in signals and (needed := _conflict(unit, signals[name], in_cells)):
+                options = " ".join(f"--column '{name}={column}'" for column in (*given, name))
+                raise ValueError(
+                    f"{name} is in {unit} here, but the spec needs {needed}. Convert the column, correct the spec or, "
+                    f"to read the numbers as they are, give {options}"
+                )
+            if not given and not _is_same(self.earlier.setdefault(name, unit), unit):
+                raise ValueError(
+                    f"{name} is in {unit} here, but in {self.earlier[name]} in a header or an earlier file. "
+                    f"Convert one of them or, if these are the same unit, give --column '{name}={name}'"
+                )
+
+
 def identify(unit: str) -> tuple[str | None, str]:
-    """The quantity and the unit's one name or, if it is not known, None and the unit as it is."""
-    spelling = re.sub(r"[\s_.^]|(?<=degree)s", "", unicodedata.normalize("NFKC", unit.replace("º", "°")).lower())
+    """The quantity and the unit's one name or, if it is not known, None and the unit without its spacing."""
+    if unit == "mW":  # only its case tells it from a megawatt
+        return "power", unit
+    unit = re.sub(r"[\s_.^·]", "", unicodedata.normalize("NFKC", unit.replace("º", "°")))
+    spelling = unit.lower().replace("degrees", "degree")
     return KNOWN.get(spelling) or KNOWN.get(spelling.removesuffix("s")) or (None, unit)
-
-
-def conflict(stated: str, signal: Signal) -> str | None:
-    """The unit that `signal` needs, if `stated` is beyond doubt another unit of that quantity."""
-    quantity, unit = identify(stated)
-    for needed in ["rad"] * signal.angle + [signal.unit or ""]:
-        if quantity and identify(needed)[0] == quantity and identify(needed)[1] != unit:
-            return needed
-    return None
 
 
 def time_unit(stated: str) -> str | None:
@@ -57,3 +81,23 @@ def time_unit(stated: str) -> str | None:
     if re.fullmatch(NO_TIME_UNIT, note):
         return None
     raise ValueError(f"the time is in {stated!r:.40}, which is not a known unit: give --time-unit, such as s or min")
+
+
+def _conflict(stated: str, signal: Signal, in_cells: bool) -> str | None:
+    """The unit that `signal` needs, if `stated` is another.
+
+    What follows a number is surely its unit. A header's brackets may hold any note, such as (mean), so there only
+    another unit of the same quantity counts.
+    """
+    quantity = identify(stated)[0]
+    for needed in filter(None, ["rad" * signal.angle, signal.unit]):
+        if not _is_same(stated, needed) and (in_cells or (quantity and quantity == identify(needed)[0])):
+            return needed
+    return None
+
+
+def _is_same(unit: str, other: str) -> bool:
+    """A bare ° passes for any degree of temperature."""
+    if "°" in (unit, other) and "temperature" in (identify(unit)[0], identify(other)[0]):
+        return True
+    return identify(unit) == identify(other)

@@ -65,6 +65,12 @@ def test_a_folder_with_a_plain_name_does_not_name_the_fleet(capsys, tmp_path):
     assert FleetSpec.load("fleet.toml").name == "tanks"
 
 
+def test_a_unit_in_the_cells_goes_into_the_spec(capsys):
+    tanks().with_columns(pl.format("{} m", "level").alias("level")).write_csv("log.csv")
+    result(capsys, "init", "log.csv")
+    assert FleetSpec.load("fleet.toml").state[0].unit == "m"
+
+
 def test_no_file_is_overwritten_unasked(capsys, tmp_path):
     tanks().write_csv("log.csv")
     (tmp_path / "fleet.toml").write_text("mine")

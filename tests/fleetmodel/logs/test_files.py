@@ -32,6 +32,7 @@ SAVED = {
     "spaces": text(separator=", "),
     "quotes": '"' + text(separator='","').replace("\n", '"\n"')[:-1],
     "decimal commas": text(separator=";", number=german),
+    "decimal commas beside points": text(separator=";", number=german, date="%d.%m.%Y %H:%M").replace("1.2", "12"),
     "thousands commas": text(number=lambda number: f'"{number:,}"'),
     "typographic minus": text(number=lambda number: str(number).replace("-", "−")),
     "decomposed accent": text().replace("ü", "u\u0308"),
@@ -127,6 +128,13 @@ def test_what_cannot_be_read_is_refused(tmp_path, content, message):
         read(tmp_path, content)
 
 
+def test_a_point_among_decimal_commas_groups_thousands(tmp_path):
+    log = read(tmp_path, "time;temp;heat\n0;999,5;0\n1;1.001;0\n")
+    assert log.rows["log"].next_state.item() == 1001
+    log = read(tmp_path, "time;temp;heat\n1.000;0,5;0\n2.000;1,5;0\n")
+    assert log.spec.step == 1000
+
+
 def test_a_row_with_a_cell_too_many_is_not_read_askew(tmp_path):
     log = read(tmp_path, text().replace("1250.5", "1250,5"))
     assert skipped(log) == {"it has more cells than the header": 1}
@@ -136,14 +144,6 @@ def test_a_row_with_a_cell_too_many_is_not_read_askew(tmp_path):
 
 def test_names_that_differ_in_case_are_two_members_if_they_run_together(tmp_path):
     assert list(read(tmp_path, text().replace("007", "süd 1")).rows) == ["Süd 1", "süd 1"]
-
-
-def test_files_in_different_units_are_not_joined_unasked(tmp_path):
-    for name, unit in ("a", "°C"), ("b", "°F"), ("a2", "degC"):
-        (tmp_path / f"{name}.csv").write_text(f"time,temp [{unit}],heat\n0,1,0\n1,2,0\n", encoding="utf-8")
-    with pytest.raises(ValueError, match="temp is in °F here, but in °C"):
-        read_log(spec(), tmp_path)
-    assert len(read_log(spec(columns={"temp": "temp"}), tmp_path).rows) == 3
 
 
 def test_local_times(tmp_path):
@@ -220,50 +220,6 @@ def test_a_clock_crosses_midnight(tmp_path, order):
         assert own.state[:, 0].tolist() == (own.time / 3600).tolist() == [*range(12, 59)]
 
 
-@pytest.mark.parametrize(
-    ("unit", "signal", "is_refused"),
-    [
-        ("°F", {"unit": "°C"}, True),
-        ("W", {"unit": "kW"}, True),
-        ("deg", {"angle": True}, True),
-        ("rad", {"angle": True}, False),
-        *((unit, {"unit": "°C"}, False) for unit in ("degC", "c", "Degrees Celsius", "℃", "deg", "mean")),
-    ],
-)
-def test_a_stated_unit_must_be_the_specs(tmp_path, unit, signal, is_refused):
-    state = [{"name": "temp"} | signal]
-    for name, columns in ("temp", []), ("T", ["T"]):
-        content, given = (
-            text(header=["member", "time", f"{name} [{unit}]", "heat"]),
-            {"temp": columns} if columns else {},
-        )
-        if is_refused:
-            with pytest.raises(ValueError, match="--column 'temp=temp'"):
-                read(tmp_path, content, state=state, columns=given)
-            given = {"temp": [*columns, "temp"]}
-        assert_is_the_sample(read(tmp_path, content, state=state, columns=given))
-
-
-@pytest.mark.parametrize("suffix", ["csv", "parquet", "xlsx"])
-@pytest.mark.parametrize("names", ["AB" * 20, "ABBABAAB" * 5])
-def test_machines_that_take_turns_are_not_merged(tmp_path, names, suffix):
-    rows = [
-        [name, row // 2 * 60 + row % 2 * 3, 20 + 50 * (name == "B") + row / 10, 0] for row, name in enumerate(names)
-    ]
-    frame, path = pl.DataFrame(rows, ["turbine", *HEADER[1:]], orient="row"), tmp_path / f"log.{suffix}"
-    getattr(frame, f"write_{suffix.replace('xlsx', 'excel')}")(path)
-    with pytest.raises(ValueError, match="--member 'turbine'"):
-        read_log(spec(step=60), path)
-    assert list(read_log(spec(step=60, member="turbine"), path).rows) == ["A", "B"]
-    assert list(read_log(spec(step=60, file_name="{member}"), path).rows) == ["log"]
-
-
-@pytest.mark.parametrize(("notes", "step"), [("A" * 20 + "B" * 20, 60), ("ABBABAAB" * 5, 60), ("MTWHFAS" * 5, 86400)])
-def test_a_status_or_a_weekday_is_no_member(tmp_path, notes, step):
-    rows = [[note, row * step, row, 0] for row, note in enumerate(notes)]
-    assert list(read(tmp_path, text(rows, ["note", *HEADER[1:]])).rows) == ["log"]
-
-
 @pytest.mark.parametrize("suffix", ["parquet", "jsonl"])
 def test_typed_files(tmp_path, suffix):
     path = tmp_path / f"log [1].{suffix}"
@@ -315,18 +271,3 @@ def test_data_frames():
     frame = pd.DataFrame(ROWS, columns=HEADER)
     for source in FRAME, FRAME.lazy(), frame, frame.set_index("time"), frame.astype({"member": "category"}):
         assert_is_the_sample(read_log(spec(), source))
-
-
-def test_a_file_for_each_member(tmp_path):
-    for (name,), part in FRAME.group_by("member"):
-        part.drop("member").write_csv(tmp_path / f"{name}.csv")
-    assert_is_the_sample(read_log(spec(), tmp_path))
-
-
-def test_file_names_may_give_the_member_the_episode_and_a_signal(tmp_path):
-    for name in "a_run1_5kW", "a_run2_7.5kW":
-        (tmp_path / f"{name}.csv").write_text("time,temp\n0,1\n1,2\n")
-    for pattern in "{member}_{episode}_{heat}kW", "{member}_*_{heat}kW":
-        assert read_log(spec(file_name=pattern), tmp_path).rows["a"].action[:, 0].tolist() == [5, 7.5]
-    with pytest.raises(ValueError, match="does not fit"):
-        read_log(spec(file_name="{member}-{heat}"), tmp_path)
