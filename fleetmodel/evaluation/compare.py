@@ -8,7 +8,7 @@ from fleetmodel.arrays import Array
 from fleetmodel.evaluation.actions import check_actions
 from fleetmodel.evaluation.design import Design, School, choose_school, design_trial
 from fleetmodel.evaluation.results import Errors, Evaluation, MemberResult, SignalResult
-from fleetmodel.evaluation.scores import Score, many_steps, mean_where, one_step, typical
+from fleetmodel.evaluation.scores import Score, many_steps, one_step, typical
 from fleetmodel.evaluation.split import Split
 from fleetmodel.learning import Fit
 from fleetmodel.logs import Log
@@ -35,11 +35,11 @@ def evaluate(log: Log, *, steps: int = 24, seed: int = 0, progress: Progress = l
         fleet, *others = (fit(spec, log.rows) for spec in rivals)
         scores = [_score(design, each, next(stages), intervals=each is fleet) for each in (fleet, *others)]
         one, many = map(_table, zip(*scores, _score(design, None, lambda _: None), strict=True))
-        usual_one, usual_many = _typical(one), _typical(many)
+        usual_one, usual_many = typical(one), typical(many)
         school, usual_curve = choose_school(design.split, fleet.flagged), np.empty((0, *usual_one.shape))
         if school.newcomers:
             taught = [fit(spec, school.teachers) for spec in rivals]
-            usual_curve = _typical(_table([_curves(design.split, school, each) for each in (*taught, None)]))
+            usual_curve = typical(_table([_curves(design.split, school, each) for each in (*taught, None)]))
 
     signals = [
         SignalResult(
@@ -102,11 +102,6 @@ def _stacked(scores: Sequence[Score]) -> Score:
 def _table(models: Sequence[Score]) -> Array:
     """(members, ..., signals, the fields of `Errors`)."""
     return np.stack([*(model.error for model in models), models[0].coverage], axis=-1)
-
-
-def _typical(table: Array) -> Array:
-    errors, unchanged, coverage = table[..., :4], table[..., 3:4], table[..., 4:]
-    return np.concatenate([typical(errors, unchanged), mean_where(coverage, np.isfinite(coverage))], axis=-1)
 
 
 def _errors(table: Array) -> list[Errors]:

@@ -1,12 +1,11 @@
 """An evaluation's answers, in sentences."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import astuple
 
 import numpy as np
 
 from fleetmodel.evaluation.results import Errors, Evaluation, MemberResult
-from fleetmodel.evaluation.scores import mean_where, typical
+from fleetmodel.evaluation.scores import typical
 
 TIE = 0.03
 """Errors that differ by less than this share count as equal."""
@@ -35,15 +34,20 @@ def findings(result: Evaluation) -> list[str]:
 
 def overall(by_signal: Iterable[Errors]) -> Errors:
     """Over all signals, with each error as a share of that of "nothing changes"."""
-    table = np.array([astuple(errors) for errors in by_signal])
-    errors = typical(table[:, :4], table[:, 3:4])
-    return Errors(*np.append(errors / errors[3], mean_where(table[:, 4], np.isfinite(table[:, 4]))).tolist())
+    return _overall_of_each([by_signal])[0]
 
 
 def by_attention(result: Evaluation) -> list[tuple[MemberResult, Errors]]:
     """Each member with its overall errors: the flagged first, then those that gain least from the fleet."""
-    members = [(member, overall(member.one_step.values())) for member in result.members]
+    errors = _overall_of_each(member.one_step.values() for member in result.members)
+    members = zip(result.members, errors, strict=True)
     return sorted(members, key=lambda each: (not each[0].flag, -np.nan_to_num(each[1].fleet / each[1].alone)))
+
+
+def _overall_of_each(groups: Iterable[Iterable[Errors]]) -> list[Errors]:
+    table = typical(np.array([[[*vars(errors).values()] for errors in group] for group in groups]).swapaxes(0, 1))
+    table[:, :4] /= table[:, 3:4]
+    return [Errors(*row) for row in table.tolist()]
 
 
 def _sharing(result: Evaluation, one: Errors) -> Iterator[str]:

@@ -54,22 +54,25 @@ def many_steps(predictor: Predictor | None, rows: Rows, stretches: Integers, sam
     return Score(_score(rows, measured, _certain(path)).error, coverage)
 
 
-def typical(errors: Array, unchanged: Array) -> Array:
-    """The geometric mean over the first axis, that of the members, where a signal was tested and did change.
+def typical(table: Array) -> Array:
+    """A table whose last axis has the fields of `Errors`, averaged over its first, such as that of the members.
 
-    A plain mean would be that of the one member with a broken sensor.
+    An error gets the geometric mean where a signal was tested and did change. A plain mean would be that of the one
+    member with a broken sensor.
     """
+    errors, unchanged, coverage = table[..., :4], table[..., 3:4], table[..., 4:]
     counts = np.broadcast_to(unchanged > 0, errors.shape)
-    return np.exp(mean_where(np.log(np.where(counts, np.maximum(errors, FLOOR * unchanged), 1)), counts))
+    usual = np.exp(_mean_where(np.log(np.where(counts, np.maximum(errors, FLOOR * unchanged), 1)), counts))
+    return np.concatenate([usual, _mean_where(coverage, np.isfinite(coverage))], axis=-1)
 
 
-def mean_where(values: Array, counts: Mask) -> Array:
+def _mean_where(values: Array, counts: Mask) -> Array:
     """The mean over the first axis, and NaN where nothing counts."""
     with np.errstate(invalid="ignore"):
         return np.asarray(np.where(counts, values, 0).sum(axis=0) / counts.sum(axis=0))
 
 
-def miss(rows: Rows, measured: Array, predicted: Array) -> Array:
+def _miss(rows: Rows, measured: Array, predicted: Array) -> Array:
     """`measured - predicted` for each state signal, with angles taken the short way round."""
     is_angle = [signal.angle for signal in rows.spec.state]
     return np.where(is_angle, (measured - predicted + np.pi) % (2 * np.pi) - np.pi, measured - predicted)
@@ -80,7 +83,7 @@ def _certain(state: Array) -> Prediction:
 
 
 def _score(rows: Rows, measured: Array, prediction: Prediction) -> Score:
-    misses = miss(rows, measured, prediction.mean)
+    misses = _miss(rows, measured, prediction.mean)
     inside = (misses >= prediction.low - prediction.mean) & (misses <= prediction.high - prediction.mean)
     every = np.ones_like(inside)
-    return Score(np.sqrt(mean_where(misses.clip(-1e150, 1e150) ** 2, every)), mean_where(inside.astype(float), every))
+    return Score(np.sqrt(_mean_where(misses.clip(-1e150, 1e150) ** 2, every)), _mean_where(inside.astype(float), every))
