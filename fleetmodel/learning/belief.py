@@ -6,7 +6,7 @@ import numpy as np
 
 from fleetmodel.arrays import Array
 from fleetmodel.learning.evidence import Factors, Message, Normal
-from fleetmodel.learning.linalg import invert, plus_diagonal, whitener
+from fleetmodel.learning.linalg import invert, noisy_whitener, plus_diagonal
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,7 @@ class Belief:
         """After these rows, whose noise has these `variances`. First θ gains a private part of variance `private`."""
         covariance = plus_diagonal(self.covariance.copy(), private)
         cross = features @ covariance
-        root = whitener(plus_diagonal(cross @ features.T, variances))
+        root = noisy_whitener(cross @ features.T, variances)
         gain, slope, error = root @ cross, root @ (features @ self.slope), root @ (y - features @ self.offset)
         covariance -= gain.T @ gain
         message = Message(self.message.precision + slope.T @ slope, self.message.shift + error @ slope)

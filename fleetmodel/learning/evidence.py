@@ -128,8 +128,12 @@ def decorrelate(data: Array, private: float, noise: float) -> tuple[Array, float
 class Evidence:
     """The log evidence of members' `data` = [Φ, y], the posterior of B, and on demand every derivative."""
 
-    def __init__(self, data: Sequence[Array], loadings: Normal, private: Array, noise: Array) -> None:
+    def __init__(
+        self, data: Sequence[Array], loadings: Normal, private: Array, noise: Array, toll: Array | float = 0.0
+    ) -> None:
+        """For what its features miss, each member pays its `toll` times G[m, m] / 2."""
         self.data, self.loadings, self.private, self.noise = data, loadings, private, noise
+        self.toll, self.amplitudes = toll + np.zeros(len(data)), private + np.linalg.trace(loadings.second_moment)
         self.solved, log_dets = zip(*map(decorrelate, data, private, noise), strict=True)
         size = data[0].shape[1] - 1
         self.messages = Message(np.empty((len(data), size, size)), np.empty((len(data), size)))
@@ -139,7 +143,7 @@ class Evidence:
             self.messages.shift[member] = rows[:, -1] @ solved[:, :-1]
             self.value -= (rows[:, -1] @ solved[:, -1] + len(rows) * np.log(2 * np.pi)) / 2
         self.factors, shared = Factors.given(combine(self.messages, loadings))
-        self.value += shared
+        self.value += shared - self.toll @ self.amplitudes / 2
 
     @cached_property
     def weights(self) -> Array:
@@ -159,16 +163,23 @@ class Evidence:
         """The derivative by each member's log α."""
         own, precision = self._residuals[1], self.messages.precision
         freedom = np.trace(precision, axis1=1, axis2=2) - np.einsum("mij,mij->m", precision, self._products)
-        return Pull(self.private * np.vecdot(own, own), self.private * freedom)
+        return Pull(self.private * np.vecdot(own, own), self.private * (freedom + self.toll))
 
     def by_factors(self) -> Pull:
         """The derivative by the prior covariance of a row of B, (R, R). Scaling every ψ by c scales that by c²."""
         rank, size = self.factors.mean.shape
         left = np.trace(self.factors.covariance, axis1=2, axis2=3)
-        return Pull(self.factors.mean @ self.factors.mean.T, size * np.eye(rank) - left)
+        paid = np.tensordot(self.toll, self.loadings.second_moment, 1)
+        return Pull(self.factors.mean @ self.factors.mean.T, size * np.eye(rank) - left + paid)
+
+    def on_loadings(self) -> Message:
+        """What each member's rows, and its toll, say about its ψ."""
+        precision, shift = self.factors.on_loadings(self.messages)
+        return Message(precision + self.toll[:, None, None] * np.eye(shift.shape[1]), shift)
 
     def fitted(self) -> tuple[Array, Array]:
-        """Each row's e = y - φᵀ E[θ] and variance v of φᵀ θ. The derivative by log σ² is Σ (e² + v - σ²) / 2σ²."""
+        """Each row's e = y - φᵀ E[θ] and variance v of φᵀ θ. At a given toll, the derivative by
+        log σ² is Σ (e² + v - σ²) / 2σ²."""
         residuals, variances = [], []
         for member, (rows, solved) in enumerate(zip(self.data, self.solved, strict=True)):
             noise, solved = self.noise[member], solved[:, :-1]

@@ -39,7 +39,7 @@ def embed(
             present, embedding = trial.table.present, embeddings[output]
             loadings = Normal.stack([embedding.at(positions[member]) for member in np.flatnonzero(present)])
             trials[output] = trial = feasible(trial.table, replace(next_variances(trial), loadings=loadings), trial)
-            precision, shift = trial.evidence.factors.on_loadings(trial.evidence.messages)
+            precision, shift = trial.evidence.on_loadings()
             demand, freedom = map(np.trace, trial.evidence.by_factors())
             growth = np.clip(demand / max(freedom, 1e-9), 0.1, 10) ** 0.5 if remaining else 1.0
             embeddings[output] = replace(embedding, projection=growth * embedding.projection)

@@ -11,8 +11,7 @@ BLOCK = 96
 def whitener(matrix: Array, block: int = BLOCK) -> Array:
     """L⁻¹ for L Lᵀ = `matrix`. Raises `LinAlgError` if that is not positive definite.
 
-    SciPy's LAPACK calls hold the interpreter lock, so above `block` the work is split into matrix products, which do
-    not. Then the signals of a fleet can be fitted on threads.
+    Above `block` the work is split into matrix products, which are faster than LAPACK's triangular inverse.
     """
     size = len(matrix)
     if size == 0:
@@ -29,6 +28,20 @@ def whitener(matrix: Array, block: int = BLOCK) -> Array:
     second = result[half:, half:] = whitener(matrix[half:, half:] - lower @ lower.T)
     np.matmul(second, -(lower @ first), out=result[half:, :half])
     return result
+
+
+def noisy_whitener(covariance: Array, noise: Array) -> Array:
+    """The whitener of `covariance` + diag(`noise`), which it overwrites.
+
+    After many nearly exact rows, rounding can leave a covariance further below zero than the noise makes up for.
+    That shortfall then counts as noise too.
+    """
+    matrix = plus_diagonal(covariance, noise)
+    try:
+        return whitener(matrix)
+    except np.linalg.LinAlgError:
+        values = np.linalg.eigvalsh(matrix)
+        return whitener(plus_diagonal(matrix, 3 * abs(values[0]) + 1e-12 * values[-1]))
 
 
 def invert(matrix: Array) -> tuple[Array, float]:

@@ -51,7 +51,7 @@ def next_loadings(evidence: Evidence, prune: bool) -> Normal:
     The second step does at once what alternating between W and B would need hundreds of rounds for. With `prune`,
     it drops the factors of which the data determine nothing.
     """
-    loadings = population(evidence.loadings).given(evidence.factors.on_loadings(evidence.messages))
+    loadings = population(evidence.loadings).given(evidence.on_loadings())
     demand, freedom = evidence.by_factors()
     values, vectors = np.linalg.eigh(freedom)
     kept = (values > 0.5) | (values == values[-1]) | (not prune)

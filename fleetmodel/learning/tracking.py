@@ -9,7 +9,7 @@ import numpy as np
 from fleetmodel.arrays import Array
 from fleetmodel.learning.belief import Belief
 from fleetmodel.learning.evidence import Message, Normal, Pull
-from fleetmodel.learning.linalg import plus_diagonal, whitener
+from fleetmodel.learning.linalg import noisy_whitener, plus_diagonal
 from fleetmodel.learning.pattern import Pattern
 from fleetmodel.learning.table import Column
 from fleetmodel.learning.variances import LEAST_NOISE, Habit, Misses, Texture, discounted
@@ -78,7 +78,7 @@ def absorb(track: Track, loadings: Normal, rows: Column) -> Absorbed:
     surplus, _ = texture.judge(misses, noise, texture.level(misses, noise, calm))
     for turn in range(12):
         variances = texture.usual(noise) + surplus
-        root = whitener(plus_diagonal(known + private * own, variances))
+        root = noisy_whitener(known + private * own, variances)
         white, diagonal = root @ error, np.vecdot(root.T, root.T)
         beta = white @ root
         misses = Misses(beta / diagonal, np.maximum(1 / diagonal - variances, 0))

@@ -13,6 +13,11 @@ from fleetmodel.learning.table import Table
 from fleetmodel.learning.variances import Misses, Texture
 from fleetmodel.prediction.basis import Basis, Kernel, decay, distances, lift, unlift
 
+LENIENCY, LEAST_LENIENCY = 1000.0, 0.2
+"""The evidence pays for the prior variance that the features miss, as in Titsias's bound, but as if the noise were so
+many times larger, and at least so large. Without that, nearly exact rows drive the variance up until the features fit
+them by swinging wildly in between. The full price would smooth away real detail."""
+
 
 @dataclass(frozen=True, eq=False)
 class Guess:
@@ -51,7 +56,10 @@ class Trial:
         self._trust = np.sqrt(noise / self.variances)
         data = np.column_stack([self.features, table.y])
         data *= self._trust[:, None]
-        self.evidence = Evidence([data[span] for span in table.spans], guess.loadings, guess.private, guess.noise)
+        self._toll = 1 / (LEAST_LENIENCY + LENIENCY * self.variances)
+        toll = table.by_member(self._toll * self.basis.missed(self.features))
+        members = [data[span] for span in table.spans]
+        self.evidence = Evidence(members, guess.loadings, guess.private, guess.noise, toll)
 
     @cached_property
     def misses(self) -> Misses:
@@ -64,6 +72,7 @@ class Trial:
         by_features = self.evidence.by_features()
         by_features *= self._trust[:, None]
         by_slopes = np.einsum("np,np->p", by_features[:, size:], self.features[:, size:])
+        by_features += (self._toll * self.table.by_row(self.evidence.amplitudes))[:, None] * self.features
         # The evidence depends on Φ only through Φ Φᵀ = k(u, Z) k(Z, Z)⁻¹ k(Z, u), so L need not be differentiated.
         by_cross = by_features[:, :size] @ basis.whitener
         by_own = basis.whitener.T @ (self.features[:, :size].T @ by_cross) / -2

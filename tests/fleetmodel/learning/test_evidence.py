@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from fleetmodel.learning.belief import Belief
 from fleetmodel.learning.evidence import Normal
-from fleetmodel.learning.linalg import whitener
+from fleetmodel.learning.linalg import noisy_whitener, whitener
 from fleetmodel.learning.noise import flat_shape
 from fleetmodel.learning.table import Table
 from fleetmodel.learning.trial import Guess, Trial
@@ -130,15 +130,12 @@ def test_derivatives_are_the_finite_differences(kernel, rank, doubt):
     trial, own = Trial(table, guess), guess.kernel
     evidence = trial.evidence
 
-    def slopes(count, moved):
-        steps = np.exp(1e-5 * np.eye(count))
-        return [
-            (Trial(table, moved(step)).evidence.value - Trial(table, moved(1 / step)).evidence.value) / 2e-5
-            for step in steps
+    def check(analytic, moved, value=lambda evidence: evidence.value):
+        slopes = [
+            (value(Trial(table, moved(step)).evidence) - value(Trial(table, moved(1 / step)).evidence)) / 2e-5
+            for step in np.exp(1e-5 * np.eye(len(analytic)))
         ]
-
-    def check(analytic, moved):
-        np.testing.assert_allclose(analytic, slopes(len(analytic), moved), rtol=1e-5, atol=1e-5)
+        np.testing.assert_allclose(analytic, slopes, rtol=1e-5, atol=1e-5)
 
     check(
         trial.by_kernel(),
@@ -147,13 +144,13 @@ def test_derivatives_are_the_finite_differences(kernel, rank, doubt):
     check(np.subtract(*evidence.by_private()) / 2, lambda f: replace(guess, private=guess.private * f))
     residual, variance = evidence.fitted()
     by_noise = table.by_member((residual**2 + variance) / table.by_row(guess.noise) - 1) / 2
-    check(by_noise, lambda f: replace(guess, noise=guess.noise * f))
+    check(by_noise, lambda f: replace(guess, noise=guess.noise * f), lambda e: e.value + e.toll @ e.amplitudes / 2)
     check(
         np.diag(np.subtract(*evidence.by_factors())),
         lambda f: replace(guess, loadings=guess.loadings.mapped(np.diag(f))),
     )
 
-    (precision, shift), mean = evidence.factors.on_loadings(evidence.messages), guess.loadings.mean
+    (precision, shift), mean = evidence.on_loadings(), guess.loadings.mean
     by_loadings = ((shift - np.matvec(precision, mean)) * mean).ravel()
     check(by_loadings, lambda f: replace(guess, loadings=replace(guess.loadings, mean=mean * f.reshape(mean.shape))))
 
@@ -166,3 +163,9 @@ def test_the_whitener_inverts_the_cholesky_factor(size):
     matrix[-1, -1] = -1
     with pytest.raises(np.linalg.LinAlgError):
         whitener(matrix)
+
+
+def test_a_covariance_that_rounding_has_left_indefinite_counts_its_shortfall_as_noise():
+    root = noisy_whitener(np.diag([4.0, -1e-5]), np.full(2, 1e-6))
+    assert root[0, 0] == pytest.approx(0.5, abs=1e-4)
+    assert 1e-6 < root[1, 1] ** -2 < 1e-4
