@@ -38,6 +38,7 @@ def create_app(service: Service) -> FastAPI:
         lifespan=lambda _: service.running(),
         redirect_slashes=False,
         redoc_url=None,
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # or each request looks for OpenTelemetry
     )
     app.state.service = service
     app.add_middleware(_Observed, service.metrics)

@@ -1,7 +1,7 @@
 """Stored rows on their way out: a page of one member's as JSON, or a whole fleet's as a file."""
 
 import io
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,8 +19,6 @@ if TYPE_CHECKING:
     import polars as pl
 
 PIECE_ROWS, PIECE_MEMBERS = 20_000, 1000
-FORMULA = r"^(\s*[=+\-@])"
-"""How a cell begins that a spreadsheet would evaluate."""
 
 
 def page(db: Connection, fleet: Fleet, member_id: int, start: int, end: int) -> StoredRows:
@@ -34,18 +32,14 @@ def file(
     database: Database, fleet: Fleet, members: Sequence[tuple[int, str, int]], format: ExportFormat
 ) -> Iterator[bytes]:
     """The rows of `members`, given as id, name and count. No transaction stays open while the reader is slow."""
-    import polars as pl  # it would add a fifth to the service's start-up and memory
-
     for index, (names, start) in enumerate(_pieces(members)):
         with database.read() as db:
             found = rows.block(db, fleet.spec, list(names), start, start + PIECE_ROWS)
-        frame, buffer = _frame(names, *found), io.BytesIO()
+        buffer = io.BytesIO()
         if format == "csv":
-            frame.with_columns(pl.col(pl.String).str.replace(FORMULA, "'$1")).write_csv(
-                buffer, include_header=not index
-            )
+            _frame(names, *found, _defused).write_csv(buffer, include_header=not index)
         else:
-            frame.write_ndjson(buffer)
+            _frame(names, *found, str).write_ndjson(buffer)
         yield buffer.getvalue()
 
 
@@ -59,14 +53,22 @@ def _pieces(members: Sequence[tuple[int, str, int]]) -> Iterator[tuple[dict[int,
             yield names, 0
             yield from (({member_id: name}, start) for start in range(PIECE_ROWS, count, PIECE_ROWS))
             names, size = {}, 0
-    yield names, 0
+    if names or not members:  # an empty fleet still has a header
+        yield names, 0
 
 
-def _frame(names: dict[int, str], history: History, owners: Integers, acted: dict[int, Acted]) -> "pl.DataFrame":
-    import polars as pl
+def _defused(text: str) -> str:
+    """A spreadsheet would evaluate a cell that begins like a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def _frame(
+    names: dict[int, str], history: History, owners: Integers, acted: dict[int, Acted], spell: Callable[[str], str]
+) -> "pl.DataFrame":
+    import polars as pl  # it would add a fifth to the service's start-up and memory
 
     found, spec = history.rows, history.rows.spec
-    member = pl.Series(list(names.values()), dtype=pl.String).gather(np.searchsorted(list(names), owners))
+    member = pl.Series([*map(spell, names.values())], dtype=pl.String).gather(np.searchsorted(list(names), owners))
     columns: dict[str, Any] = {"member": member, "position": history.positions, "time": found.time}
     parts = {"state": spec.state, "action": spec.action, "context": spec.context, "next_state": spec.state}
     for part, signals in parts.items():
@@ -75,7 +77,7 @@ def _frame(names: dict[int, str], history: History, owners: Integers, acted: dic
         }
     columns |= {"reward": found.reward, "done": found.done}
     for name in ("source", "reason"):
-        told = pl.Series([getattr(each, name) for each in acted.values()], dtype=pl.String)
+        told = pl.Series([(text := getattr(each, name)) and spell(text) for each in acted.values()], dtype=pl.String)
         columns[name] = (
             told.clear(len(found)).scatter(np.fromiter(acted, np.int64), told) if acted else told.clear(len(found))
         )
@@ -84,4 +86,5 @@ def _frame(names: dict[int, str], history: History, owners: Integers, acted: dic
         if each.proposal and len(each.proposal) == len(spec.action):
             proposals[index] = each.proposal
     columns |= {f"proposal.{signal.name}": values for signal, values in zip(spec.action, proposals.T, strict=True)}
-    return pl.DataFrame(columns, nan_to_null=True)
+    # With `nan_to_null` of its own, the frame would start a pool of threads.
+    return pl.DataFrame([pl.Series(name, values, nan_to_null=True) for name, values in columns.items()])

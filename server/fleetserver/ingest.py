@@ -20,8 +20,8 @@ from fleetserver.storage.rows import DOUBLE
 
 BACKLOG_BYTES = 256 * 2**20
 """With more rows than this waiting for the disk, further ones are turned away."""
-GROUP, GATHER_SECONDS = 16, 0.005
-"""A commit costs as much as several posts. So when many members post, a smaller group waits this long for more."""
+GROUP, GAP_SECONDS = 16, 0.003
+"""A commit costs as much as several posts. So when many members post, a smaller group waits until there is a gap."""
 
 
 class Ingest:
@@ -30,8 +30,7 @@ class Ingest:
         self._thread = ThreadPoolExecutor(1, "ingest")
         self._waiting: list[tuple[Upload, asyncio.Future[Stored]]] = []
         self._backlog = 0
-        self._members: deque[int] = deque(maxlen=2 * GROUP)
-        self._began = deque([0.0], maxlen=GROUP)
+        self._arrivals: deque[tuple[float, int]] = deque(maxlen=2 * GROUP)
         self._committing: asyncio.Task[None] | None = None
 
     async def store(self, caller: Caller, batch: Batch) -> Receipt:
@@ -41,6 +40,7 @@ class Ingest:
         upload = _read_batch(caller, batch)
         stored: asyncio.Future[Stored] = asyncio.get_running_loop().create_future()
         self._waiting.append((upload, stored))
+        self._arrivals.append((time.monotonic(), caller.id))
         self._backlog += upload.rows.values.nbytes
         if self._committing is None:
             self._committing = asyncio.create_task(self._commit_all())
@@ -66,11 +66,11 @@ class Ingest:
 
     async def _commit_all(self) -> None:
         while self._waiting:
-            if len(self._waiting) < GROUP and self._crowded():
-                await asyncio.sleep(GATHER_SECONDS)
+            gathered = 0
+            while gathered < len(self._waiting) < GROUP and self._crowded():
+                gathered = len(self._waiting)
+                await asyncio.sleep(GAP_SECONDS)
             group, self._waiting, self._backlog = self._waiting, [], 0
-            self._members.extend(upload.member_id for upload, _ in group)
-            self._began.append(time.monotonic())
             results: list[Stored | ServiceError] | list[Exception]
             try:
                 uploads = [upload for upload, _ in group]
@@ -87,11 +87,9 @@ class Ingest:
         self._committing = None
 
     def _crowded(self) -> bool:
-        """Whether commits follow hard on each other, and not just for a few callers that each wait for the last."""
-        return (
-            time.monotonic() - self._began[0] < 2 * GATHER_SECONDS * len(self._began)
-            and len(set(self._members)) > GROUP
-        )
+        """Whether posts follow hard on each other, and not just from a few callers that each wait for the last."""
+        since = time.monotonic() - GAP_SECONDS * len(self._arrivals)
+        return len({member for arrival, member in self._arrivals if arrival > since}) > GROUP
 
     def _commit(self, uploads: list[Upload]) -> list[Stored | ServiceError]:
         with self._database.write() as db:

@@ -1,4 +1,8 @@
-"""The answers to a device's questions. A busy member is answered from memory, on the event loop."""
+"""The answers to a device's questions. A busy member is answered from memory.
+
+Threads read the database and do long work. Short arithmetic runs on the event loop: numpy lets go of the interpreter's
+lock at every step, and in a thread the handing over would cost as much as the work.
+"""
 
 import asyncio
 import math
@@ -20,7 +24,7 @@ from fleetmodel.prediction import Prediction
 from fleetmodel.reading import MAX_ROLLOUT_STEPS
 from fleetserver.catalog import Caller, Current
 from fleetserver.errors import ConflictError, InvalidError, NoModelError, callers_fault, count_rows
-from fleetserver.models import Models
+from fleetserver.models import Models, Recipe
 from fleetserver.standing import Served, Standing, measures
 from fleetserver.storage import members, versions
 from fleetserver.storage.database import Database
@@ -34,6 +38,8 @@ POLICY_WAIT = 5.0
 """How long `act` waits for a member's first policy."""
 INLINE_ROWS = 16
 """A query of more rows would hold up the event loop, and goes to a thread."""
+AT_ONCE = 4
+"""How many members are read and made at a time."""
 
 
 @dataclass(slots=True)
@@ -47,7 +53,8 @@ class _View:
 class Serving:
     def __init__(self, database: Database, models: Models) -> None:
         self._database, self._models = database, models
-        self._threads = ThreadPoolExecutor(4, "serving")
+        self._threads = ThreadPoolExecutor(AT_ONCE, "serving")
+        self._making, self._turn = asyncio.Semaphore(AT_ONCE), asyncio.Lock()
         self._computers = ThreadPoolExecutor(4, "computing")
         self._lines: WeakValueDictionary[int, asyncio.Lock] = WeakValueDictionary()
         self._views: dict[int, _View] = {}
@@ -96,16 +103,15 @@ class Serving:
     async def bundle(self, caller: Caller, known: str) -> tuple[str, bytes | None]:
         """The ETag, and the file unless that ETag is among those that the caller has `known`."""
 
-        def build(db: Connection) -> tuple[str, bytes | None]:
+        def read(db: Connection) -> tuple[str, Recipe | None]:
             standing = _standing(db, caller)
             self._note_need(standing)
-            if (etag := standing.etag) in known:
-                return etag, None
-            served = self._models.serve(db, standing, busy=False)
-            with self._models.turn():
-                return etag, served.bundle().to_bytes()
+            etag = standing.etag
+            return etag, None if etag in known else self._models.recipe(db, standing, busy=False)
 
-        return await self._read(build)
+        async with self._making:
+            etag, recipe = await self._read(read)
+            return etag, await self._follow(recipe, lambda served: served.bundle().to_bytes()) if recipe else None
 
     def describe(self, db: Connection, fleet: Fleet, name: str) -> wire.MemberInfo:
         version, record = versions.current(db, fleet), members.named(db, fleet, name)
@@ -147,8 +153,7 @@ class Serving:
         """Requests that arrive together share one reading."""
         view, now = self._views.get(caller.id), time.monotonic()
         if view is None or view.current is not caller.current or now - view.read_at > FRESH_SECONDS:
-            reading = self._read(lambda db: self._models.serve(db, _standing(db, caller)))
-            view = self._views[caller.id] = _View(caller.current, now, now, reading)
+            view = self._views[caller.id] = _View(caller.current, now, now, asyncio.create_task(self._make(caller)))
         view.used_at = now
         try:
             return view.served.result() if view.served.done() else await asyncio.shield(view.served)
@@ -182,6 +187,18 @@ class Serving:
     def close(self) -> None:
         self._threads.shutdown()
         self._computers.shutdown()
+
+    async def _make(self, caller: Caller) -> Served:
+        async with self._making:
+            recipe = await self._read(lambda db: self._models.recipe(db, _standing(db, caller)))
+            return await self._follow(recipe, lambda served: served)
+
+    async def _follow(self, recipe: Recipe, use: Callable[[Served], T]) -> T:
+        if recipe.quick:
+            async with self._turn:  # one in each round of the event loop, so that posts get through in between
+                await asyncio.sleep(0)
+                return use(recipe.make())
+        return await asyncio.get_running_loop().run_in_executor(self._threads, lambda: use(recipe.make()))
 
     async def _planned(self, caller: Caller) -> Served:
         give_up = time.monotonic() + POLICY_WAIT

@@ -52,10 +52,11 @@ class Database:
     def __init__(self, where: str | Path) -> None:
         url = _url(where)
         self._sqlite = url.get_backend_name() == "sqlite"
-        self._writer = _open_sqlite(url) if self._sqlite else _open_postgresql(url)
-        self._reader = (
-            self._writer if self._sqlite else self._writer.execution_options(isolation_level="REPEATABLE READ")
-        )
+        if self._sqlite:  # a connection drops its cached pages whenever another has written, so one does all writing
+            self._writer, self._reader = _open_sqlite(url), _open_sqlite(url)
+        else:
+            self._writer = _open_postgresql(url)
+            self._reader = self._writer.execution_options(isolation_level="REPEATABLE READ")
         self._turn: AbstractContextManager[Any] = threading.Lock() if self._sqlite else nullcontext()
         try:
             self._migrate()
@@ -80,6 +81,7 @@ class Database:
             yield db
 
     def close(self) -> None:
+        self._reader.dispose()
         self._writer.dispose()
 
     def _migrate(self) -> None:
