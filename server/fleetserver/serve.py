@@ -31,11 +31,11 @@ UVICORN_OPTIONS: dict[str, Any] = {
 
 def serve(settings: Settings, ready: Callable[[str], None]) -> None:
     """Calls `ready` with the URL once connections are accepted. SIGTERM and SIGINT end it in good order."""
-    start_logging(settings.log_level)
     if settings.dask_scheduler and not find_spec("distributed"):
         with needs_extra("dask", "A Dask scheduler"):
             import distributed  # noqa: F401
     with _listen(settings) as listener:
+        start_logging(settings.log_level)
         config = uvicorn.Config(
             create_app(Service(settings)),
             ssl_certfile=settings.tls_certificate,

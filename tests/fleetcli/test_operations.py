@@ -1,6 +1,7 @@
 """The commands that call a service, beyond the manual's examples."""
 
 import json
+import logging
 
 import pytest
 
@@ -47,6 +48,7 @@ def test_nothing_is_deleted_without_a_yes(run, admin, fleet_name):
 
 
 def test_a_failure_is_one_line_that_says_what_to_do(run, server, tmp_path):
+    handlers = list(logging.root.handlers)
     for words, cause in [
         (["fleets", "list", "--data-dir", tmp_path], "FLEETGP_ADMIN_TOKEN"),
         (["fleets", "list", "--token", "wrong"], "unknown, revoked or expired"),
@@ -59,3 +61,4 @@ def test_a_failure_is_one_line_that_says_what_to_do(run, server, tmp_path):
     ]:
         code, out, error = run(*words)
         assert (code, out, error.count("\n"), cause in error) == (1, "", 1, True), error
+    assert logging.root.handlers == handlers

@@ -10,10 +10,12 @@ from fleetsim.plants import MountainCar
 
 
 def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+    """The first true value of `condition`."""
+    give_up = time.monotonic() + 90
+    while not (value := condition()):
+        assert time.monotonic() < give_up, "it did not happen in time"
+        time.sleep(0.02)
+    return value
 
 
 def named(spec, name, **changes):
@@ -60,7 +62,7 @@ def car(cars, admin, connect, fleet_name):
 
     def car(**options):
         device = connect(cars, fleet_name, **options)
-        if device.bundle is None and getattr(options.get("transport"), "up", True):
+        if not (device.bundle and device.bundle.policy) and getattr(options.get("transport"), "up", True):
             admin.plan(cars, fleet_name)
             device.sync()
         return device

@@ -1,7 +1,5 @@
 """A small fleet of carts that differ in how hard a push moves them."""
 
-import time
-
 import numpy as np
 
 from fleetmodel import FleetSpec, Rows, Transitions
@@ -49,12 +47,3 @@ def populate(admin, name, count=40, fit=True, **changes):
 
 def bearer(token):
     return {"Authorization": f"Bearer {token}"}
-
-
-def eventually(condition, timeout=90):
-    """The first true value of `condition`."""
-    give_up = time.monotonic() + timeout
-    while not (value := condition()):
-        assert time.monotonic() < give_up, "it did not happen in time"
-        time.sleep(0.05)
-    return value

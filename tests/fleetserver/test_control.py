@@ -9,7 +9,8 @@ from fleetclient import wire
 from fleetclient.errors import RefusedError
 from fleetmodel import FleetModel
 from fleetmodel.planning import plan
-from tests.fleetserver.samples import GOAL, QUADRATIC, drive, eventually, spec_of
+from tests.fleetclient.conftest import eventually
+from tests.fleetserver.samples import GOAL, QUADRATIC, drive, spec_of
 
 PUSHES = [{"name": "u", "values": [-1, 0, 1]}]
 

@@ -12,7 +12,8 @@ import psutil
 import pytest
 
 from tests.conftest import require
-from tests.fleetserver.samples import GAINS, GOAL, drive, eventually, populate
+from tests.fleetclient.conftest import eventually
+from tests.fleetserver.samples import GAINS, GOAL, drive, populate
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 

@@ -4,7 +4,8 @@ from datetime import UTC, datetime
 
 import pytest
 
-from tests.fleetserver.samples import EPOCH, QUERY, drive, eventually
+from tests.fleetclient.conftest import eventually
+from tests.fleetserver.samples import EPOCH, QUERY, drive
 
 
 def settle(admin, fleet):

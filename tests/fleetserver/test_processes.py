@@ -13,7 +13,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from fleetclient.admin import Admin
 from fleetclient.errors import RefusedError, UnreachableError
 from fleetmodel import Transitions
-from tests.fleetserver.samples import QUERY, bearer, drive, eventually, populate
+from tests.fleetclient.conftest import eventually
+from tests.fleetserver.samples import QUERY, bearer, drive, populate
 
 
 def numbered(first, count=5):
@@ -82,7 +83,8 @@ def test_replicas_share_a_database_and_take_over_a_dead_ones_job(start_server, d
             eventually(lambda: second.job(job).status == "running")
         finally:
             for process in [psutil.Process(one.pid), *family]:
-                process.kill()
+                with suppress(psutil.NoSuchProcess):  # the runner ends by itself once its parent is gone
+                    process.kill()
         two.settings["run_jobs"] = True
         two.start()
         assert second.wait(job, timeout=90).attempts >= 2

@@ -18,7 +18,8 @@ from fleetserver.settings import Settings
 from fleetserver.storage import fleets, jobs, members, versions
 from fleetserver.storage.appending import Upload, append
 from fleetserver.storage.database import Database
-from tests.fleetserver.samples import EPOCH, GAINS, GOAL, eventually, rows_of, spec_of
+from tests.fleetclient.conftest import eventually
+from tests.fleetserver.samples import EPOCH, GAINS, GOAL, rows_of, spec_of
 
 
 class Bench:

@@ -3,7 +3,8 @@
 import pytest
 
 from fleetclient.errors import RefusedError
-from tests.fleetserver.samples import QUERY, drive, eventually, populate, spec_of
+from tests.fleetclient.conftest import eventually
+from tests.fleetserver.samples import QUERY, drive, populate, spec_of
 
 
 def numbers(admin, fleet):
