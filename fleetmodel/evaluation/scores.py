@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fleetmodel.arrays import Array, Integers, Mask
+from fleetmodel.logs.steps import wrap
 from fleetmodel.prediction import Prediction, Predictor
 from fleetmodel.transitions import Rows
 
@@ -75,7 +76,7 @@ def _mean_where(values: Array, counts: Mask) -> Array:
 def _miss(rows: Rows, measured: Array, predicted: Array) -> Array:
     """`measured - predicted` for each state signal, with angles taken the short way round."""
     is_angle = [signal.angle for signal in rows.spec.state]
-    return np.where(is_angle, (measured - predicted + np.pi) % (2 * np.pi) - np.pi, measured - predicted)
+    return np.where(is_angle, wrap(measured - predicted), measured - predicted)
 
 
 def _certain(state: Array) -> Prediction:

@@ -29,8 +29,9 @@ def refuse_mixed(table: Table, layout: Layout, rows: pl.DataFrame, spec: FleetSp
     states = {signal.name: rows[f"={signal.name}"] for signal in spec.state}
     titles, used = table.header.names, layout.columns
     unused = [at for at, title in enumerate(titles) if title and at not in used]
-    suspects = dict(zip(unused, table.load(unused, rows=len(rows)) if unused else (), strict=False))
+    suspects = _first_cells(table, unused, len(rows))
     suspects |= {at: states[name] for name, at in layout.value_columns.items() if name in states}
+    found: dict[str, list[str]] = {}
     for at, column in suspects.items():
         names, named, are_numbers = _names(column)
         distinct, code = np.unique(names, return_inverse=True)
@@ -46,10 +47,23 @@ def refuse_mixed(table: Table, layout: Layout, rows: pl.DataFrame, spec: FleetSp
         else:
             is_mixed = _all_below(jumps, 1 / 3) or _in_fixed_order(code)
         if is_mixed:
-            raise ValueError(
-                f"column {titles[at]!r} seems to name several machines ({', '.join(distinct[:3]):.80}): "
-                f"give --member '{titles[at]}' or, if the file is one member, --file-name '{{member}}'"
-            )
+            found[titles[at]] = distinct.tolist()
+    if found:
+        best, *rest = sorted(found, key=lambda title: -len(found[title]))  # machines may share a site or a setting
+        rivals = "".join(f", or --member '{title}'" for title in rest[:3])
+        raise ValueError(
+            f"column {best!r} seems to name several machines ({', '.join(found[best][:3]):.80}): "
+            f"give --member '{best}'{rivals} or, if the file is one member, --file-name '{{member}}'"
+        )
+
+
+def _first_cells(table: Table, columns: list[int], rows: int) -> dict[int, pl.Series]:
+    """Those of the columns that can be loaded: a stray quotation mark in a remark must not cost the log."""
+    try:
+        return dict(zip(columns, table.load(columns, rows=rows), strict=False)) if columns else {}
+    except ValueError:
+        apart = columns if len(columns) > 1 else []
+        return {at: cells for at in apart for cells in _first_cells(table, [at], rows).values()}
 
 
 def _names(column: pl.Series) -> tuple[list[str], list[int], bool]:

@@ -57,7 +57,7 @@ def blend(signal: Signal, before: Array, after: Array, weight: Array) -> Array:
     """A signal between two measurements. A discrete one holds its value, and an angle takes the short way."""
     if signal.values:
         return np.where(weight < 1, before, after)
-    between = _wrap(after - before) if signal.angle else after - before
+    between = wrap(after - before) if signal.angle else after - before
     between *= weight
     between += before
     np.copyto(between, before, where=weight <= 0)
@@ -65,7 +65,8 @@ def blend(signal: Signal, before: Array, after: Array, weight: Array) -> Array:
     return between
 
 
-def _wrap(angle: Array) -> Array:
+def wrap(angle: Array) -> Array:
+    """The same turn, taken the short way round."""
     return (angle + np.pi) % (2 * np.pi) - np.pi
 
 

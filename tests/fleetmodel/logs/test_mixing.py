@@ -28,6 +28,14 @@ def test_a_status_or_a_weekday_is_no_member(tmp_path, notes, step):
     assert list(read(tmp_path, text(rows, ["note", *HEADER[1:]])).rows) == ["log"]
 
 
+def test_the_finest_column_is_named_and_a_damaged_remark_passed_over(tmp_path):
+    rows = [['"5" pipe', "NS"[row % 2], row % 4, 15 * row, 50 * (row % 2) + row % 4, 0] for row in range(80)]
+    header = ["remark", "hall", "oven", *HEADER[1:]]
+    with pytest.raises(ValueError, match="--member 'oven', or --member 'hall'"):
+        read(tmp_path, text(rows, header))
+    assert read(tmp_path, text(rows[::4], header)).summary.transitions == 19
+
+
 def wander(rng, *shape):
     """Slow signals about one level."""
     values = rng.normal(size=shape)
