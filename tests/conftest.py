@@ -45,12 +45,28 @@ def postgres():
         yield cluster
 
 
+@pytest.fixture(scope="session")
+def shared_database(postgres):
+    """One for all tests: a database is 300 files, and deleting dozens of them takes many seconds."""
+    return postgres.new_database()
+
+
+@pytest.fixture
+def postgres_url(shared_database):
+    """An empty PostgreSQL database."""
+    import psycopg
+
+    with psycopg.connect(shared_database) as connection:
+        connection.execute("DROP SCHEMA public CASCADE; CREATE SCHEMA public")
+    return shared_database
+
+
 @pytest.fixture(params=["sqlite", "postgresql"])
 def database_url(request, tmp_path):
     """An empty database of each kind."""
     if request.param == "sqlite":
         return f"sqlite:///{tmp_path}/test.db"
-    return request.getfixturevalue("postgres").new_database()
+    return request.getfixturevalue("postgres_url")
 
 
 def require(present, what):

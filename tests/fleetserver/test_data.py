@@ -56,13 +56,13 @@ def test_an_export_is_exact_and_no_cell_is_a_formula(admin, fleet_name, tmp_path
     assert [json.loads(line)["position"] for line in (tmp_path / "one.jsonl").read_text().splitlines()] == [0, 1]
 
 
-def test_a_backup_moves_a_service_to_postgresql(start_server, postgres, tmp_path):
+def test_a_backup_moves_a_service_to_postgresql(start_server, postgres_url, tmp_path):
     with start_server(auto_refit=False).admin() as old:
         token = populate(old, "carts")["light"]
         old.send("carts", "light", drive(3, 0.3), stream="s")
         before = old.predict("carts", "light", **QUERY)
         old.backup(tmp_path / "backup")
-    server = start_server(database_url=postgres.new_database(), run_jobs=False)
+    server = start_server(database_url=postgres_url, run_jobs=False)
     with server.admin() as new, Admin(server.url, token) as device:
         new.restore(tmp_path / "backup")
         assert device.predict("carts", "light", **QUERY) == before

@@ -16,6 +16,7 @@ from fleetcli.main import main
 from fleetclient.transport import trust
 from fleetserver.settings import Settings
 from tests.conftest import require
+from tests.deployment.compose import SERVICES
 from tests.fleetserver.samples import bearer
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -65,6 +66,13 @@ def test_the_ways_to_start_the_service(tmp_path):
             finally:
                 process.send_signal(signal.SIGINT)
         assert (process.returncode, url.startswith("https")) == (0, "tls" in line)
+
+
+def test_the_compose_commands_name_what_the_file_declares():
+    """They need a Docker engine to run."""
+    (commands,) = examples("docker.md", "sh")
+    assert set(re.findall(r"(?:--scale|exec) (\w+)", commands)) == {"api", "devices", "workers"} <= SERVICES.keys()
+    assert f"api:{re.search(r'cat (.*)/admin-token', commands)[1]}" in SERVICES["api"]["volumes"]
 
 
 def test_every_route_and_setting_is_in_the_manual(http):

@@ -110,8 +110,8 @@ def test_a_dead_worker_or_runner_is_replaced_and_the_end_is_clean(start_server):
     assert [json.loads(line)["message"] for line in server.log.read_text()[logged:].splitlines()][-1] == "stopped"
 
 
-def test_without_its_database_it_is_alive_but_not_ready(start_server, postgres):
-    server = start_server(database_url=postgres.new_database(), run_jobs=False)
+def test_without_its_database_it_is_alive_but_not_ready(start_server, postgres, postgres_url):
+    server = start_server(database_url=postgres_url, run_jobs=False)
     with server.admin(patience=30) as admin, httpx.Client(base_url=server.url, trust_env=False) as http:
         token = populate(admin, "carts", fit=False)["light"]
         postgres.stop()
