@@ -122,23 +122,12 @@ def _resample(spec: FleetSpec, step: float, line: Timeline, joined: Mask) -> tup
 
     States and contexts are interpolated. An action holds until the next row, and a step gets its mean over time.
     """
-    last = np.flatnonzero(~joined)
-    first = np.concatenate([[0], last + 1])[:-1]
-    low, high = np.ceil(line.time[first] / step - 1e-4), np.floor(line.time[last] / step + 1e-4)
-    counts = np.where(high > low, high - low + 1, 0).astype(np.int64)
-    ends, covered = np.cumsum(counts), np.repeat(counts > 0, last - first + 1)
-    time = (np.repeat(low - ends + counts, counts) + np.arange(counts.sum())) * step
-    linked = np.ones(len(time), bool)
-    linked[ends[counts > 0] - 1] = False
-    first, last = np.repeat(first, counts), np.repeat(last, counts)
-
-    # One rising axis through all runs finds the row before each sample in a single search.
+    before, time, covered = _grid(step, line.time, joined)
+    row_before, row_after = line.row[before], line.row[before + joined[before]]
+    linked = np.zeros(len(time), bool)
+    run: Integers = np.cumsum(~joined) - ~joined
+    linked[:-1] = np.diff(run[before]) == 0
     held = np.where(joined, line.intervals, step)
-    axis = np.cumsum(held) - held
-    at = axis[first] + (time - line.time[first]) + 1e-4 * step
-    position = np.interp(at, axis, np.arange(len(axis))) if len(axis) else at  # on rising times, it beats bisection
-    before = position.astype(np.int64).clip(first, last)
-    after = np.minimum(before + 1, last)
     since = time - line.time[before]
     weight = np.where(since > 1e-4 * step, since / held[before], 0)
 
@@ -148,13 +137,14 @@ def _resample(spec: FleetSpec, step: float, line: Timeline, joined: Mask) -> tup
 
     values = {}
     for signal in spec.signals:
-        column = line.column(signal.name)
-        values[signal.name] = blend(signal, column[before], column[after], weight)
         if signal in spec.action and not signal.values:
-            column = np.unwrap(column) if signal.angle else column
+            column = np.unwrap(line.column(signal.name)) if signal.angle else line.column(signal.name)
             mean = total_over_step(column * held) / step
             is_steady = np.abs(mean - column[before]) < 1e-7 * np.abs(column).max(initial=0)  # but for rounding
             values[signal.name] = np.where(is_steady, column[before], mean)
+        else:
+            column = line.values[signal.name]
+            values[signal.name] = blend(signal, column[row_before], column[row_after], weight)
     if "reward" in line.values.keys() - values.keys():
         reward = line.column("reward")
         known = np.isfinite(reward)
@@ -162,9 +152,22 @@ def _resample(spec: FleetSpec, step: float, line: Timeline, joined: Mask) -> tup
             total_over_step(1.0 * ~known) > 0, np.nan, total_over_step(np.where(known, reward, 0))
         )
     if "done" in line.values.keys() - values.keys():
-        values["done"] = line.column("done")[last] * ~linked
+        values["done"] = line.column("done")[~joined][run[before]] * ~linked
     grid = Timeline(np.arange(len(time)), time, values, np.searchsorted(before, line.bounds), line.members)
     return grid, linked, covered
+
+
+def _grid(step: float, time: Array, joined: Mask) -> tuple[Integers, Array, Mask]:
+    """The row before each multiple of the step, that multiple, and the rows of the runs that span two or more."""
+    last = np.flatnonzero(~joined)
+    sizes = np.diff(last, prepend=-1)
+    low = np.ceil(time / step - 1e-4)  # each row is the one before the multiples from `low` up to `end`
+    end = np.roll(low, -1)
+    end[last] = np.floor(time[last] / step + 1e-4) + 1
+    covered = np.repeat(end[last] - low[last - sizes + 1] > 1, sizes)
+    counts = (end - low).astype(np.int64) * covered
+    before = np.repeat(np.arange(len(time)), counts)
+    return before, ((end - counts.cumsum())[before] + np.arange(len(before))) * step, covered
 
 
 def _merge(line: Timeline, linked: Mask, grid: Timeline, grid_linked: Mask) -> tuple[Timeline, Mask]:
