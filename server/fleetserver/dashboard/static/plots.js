@@ -1,5 +1,6 @@
-// Plotly, in the dashboard's style. It is loaded with the first plot, so that no table waits for it.
+// Plotly, in the dashboard's style. It is loaded with the first plot's data, so that no table waits for it.
 
+import { get } from "./api.js";
 import { empty, h, show } from "./dom.js";
 
 export const COLOURS = { blue: "#0072b2", band: "#0072b22e", orange: "#d55e00", amber: "#e69f00", red: "#b3261e", grey: "#7d8796", ink: "#1c2430" };
@@ -11,6 +12,12 @@ const plotly = () => (library ??= new Promise((resolve, reject) => {
   const onerror = () => reject(library = undefined);
   document.head.append(h("script", { src: "dashboard/plotly.min.js", onload: () => resolve(window.Plotly), onerror }));
 }));
+
+// The browser loads the library while the server works the data out. `plot` reports it if that fails.
+export function getPlotted(path, query) {
+  plotly().catch(() => {});
+  return get(path, query);
+}
 
 // Plotly reads some HTML in its labels, so every name goes through this.
 export const plain = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");

@@ -1,8 +1,8 @@
 // A member's policy and value function, and what the policy would have done.
 
-import { get, whenChanged } from "./api.js";
+import { whenChanged } from "./api.js";
 import { card, choice, count, round, show, titled } from "./dom.js";
-import { axis, COLOUR_BAR, COLOURS, DIVERGING, noPlot, plain, plot, rowAxis } from "./plots.js";
+import { axis, COLOUR_BAR, COLOURS, DIVERGING, getPlotted, noPlot, plain, plot, rowAxis } from "./plots.js";
 
 export function policyCards(path, attempt) {
   const [across, up] = ["Across", "Up"].map((label) => choice(label, () => reload(true)));
@@ -11,7 +11,7 @@ export function policyCards(path, attempt) {
   let info, spec, chart;
 
   const load = whenChanged(async () => {
-    chart = info.policy && (await get(`${path}/charts/policy`, { x: across.value, ...(up.selectedIndex > 0 && { y: up.value }) }));
+    chart = info.policy && (await getPlotted(`${path}/charts/policy`, { x: across.value, ...(up.selectedIndex > 0 && { y: up.value }) }));
     await draw();
   });
   const reload = (now) => attempt(() => load([info.policy, info.transitions, spec, across.value, up.value], { now }));

@@ -2,7 +2,7 @@
 
 import { fleetPath, get, whenChanged } from "./api.js";
 import { card, choice, count, link, show } from "./dom.js";
-import { COLOUR_BAR, COLOURS, noPlot, plain, plot } from "./plots.js";
+import { COLOUR_BAR, COLOURS, getPlotted, noPlot, plain, plot } from "./plots.js";
 
 const MOST_IN_HEAT_MAP = 24;
 const MOST_LABELS = 12;
@@ -16,7 +16,7 @@ export function similarityCards(fleet, attempt) {
 
   const load = whenChanged(async () => {
     if (version === null) return [heat, map].forEach((each) => noPlot(each, "This needs a fitted model."));
-    const [places, attention] = await Promise.all([get(`${fleetPath(fleet)}/map`), get(`${fleetPath(fleet)}/members`, { order: "attention", limit: 1000 })]);
+    const [places, attention] = await Promise.all([getPlotted(`${fleetPath(fleet)}/map`), get(`${fleetPath(fleet)}/members`, { order: "attention", limit: 1000 })]);
     const troubles = new Map(attention.items.map((each) => [each.member, each.flag ? "flagged" : each.changed_at && "changed"]));
     members = places.members.map((name, index) => ({ name, place: places.positions[index], kind: troubles.get(name) || "ok" }));
     correlation = await get(`${fleetPath(fleet)}/correlation`, sample(members).map(({ name }) => ["member", name]));

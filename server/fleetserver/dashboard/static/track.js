@@ -1,8 +1,8 @@
 // A member's predictions against its measurements, and its error over time.
 
-import { get, whenChanged } from "./api.js";
+import { whenChanged } from "./api.js";
 import { card, choice, show, titled } from "./dom.js";
-import { axis, COLOURS, noPlot, plot, rowAxis } from "./plots.js";
+import { axis, COLOURS, getPlotted, noPlot, plot, rowAxis } from "./plots.js";
 
 export function trackCards(path, attempt) {
   const signal = choice("Signal", () => attempt(draw));
@@ -11,7 +11,7 @@ export function trackCards(path, attempt) {
   let info, spec, track;
 
   const load = whenChanged(async () => {
-    track = info.model_version === null || !info.transitions ? null : await get(`${path}/charts/track`);
+    track = info.model_version === null || !info.transitions ? null : await getPlotted(`${path}/charts/track`);
     await draw();
   });
 
