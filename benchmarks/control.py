@@ -7,8 +7,7 @@ planner needs, done in bulk: its questions to the model in large batches, and it
 import argparse
 import time
 from collections import defaultdict
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
@@ -17,54 +16,17 @@ from typing import get_args
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from benchmarks.logs import fastest
+from benchmarks.fleets import Chain
+from benchmarks.timing import fastest
 from fleetcli.terminal import table
 from fleetclient import Device
 from fleetmodel import FleetSpec, Rows
 from fleetmodel.planning import Policy, ddqn, plan
 from fleetmodel.spec.control import Planner
 from fleetserver.process import ServerProcess
-from fleetsim.plants import PLANTS, Mechanism, Step
+from fleetsim.plants import PLANTS, Mechanism
 
 ACTS = 200
-
-
-@dataclass(frozen=True)
-class Chain(Mechanism):
-    """Tanks in a row, of which the first is filled by a valve with five positions."""
-
-    size: int
-    flow: float
-    steps = 50
-
-    @cached_property
-    def spec(self):
-        state = [{"name": f"level_{index}", "low": -1, "high": 1} for index in range(self.size)]
-        return FleetSpec.model_validate(
-            {
-                "name": f"{self.size} tanks",
-                "step": 1,
-                "state": state,
-                "action": [{"name": "valve", "values": [-1, -0.5, 0, 0.5, 1]}],
-                "reward": {"kind": "quadratic", "weights": {signal["name"]: 1 for signal in state}},
-            }
-        )
-
-    @classmethod
-    def draw(cls, rng, size=2):
-        return cls(size, rng.uniform(0.2, 0.4))
-
-    def worn(self, share):
-        return replace(self, flow=self.flow / (1 + share))
-
-    def dynamics(self, state, action):
-        return state + self.flow * np.tanh(np.hstack([action, state[:, :-1]]) - state)
-
-    def start(self, rng):
-        return rng.uniform(-0.5, 0.5, self.size)
-
-    def move(self, state, action, context):
-        return Step(self.dynamics(state[None], action[None])[0])
 
 
 FLEETS = {name: kind.draw for name, kind in PLANTS.items()}

@@ -1,15 +1,54 @@
 """The simulated fleets of the accuracy and speed benchmarks, and how a model is scored on them."""
 
 import argparse
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from fleetmodel import FleetSpec, Rows
-from fleetsim.plants import CartPole, MountainCar, Pendulum
+from fleetsim.plants import CartPole, Mechanism, MountainCar, Pendulum, Step
 
 NOISE = 0.01
 QUERIES = 1000
+
+
+@dataclass(frozen=True)
+class Chain(Mechanism):
+    """Tanks in a row, of which the first is filled by a valve with five positions."""
+
+    size: int
+    flow: float
+    steps = 50
+
+    @cached_property
+    def spec(self):
+        state = [{"name": f"level_{index}", "low": -1, "high": 1} for index in range(self.size)]
+        return FleetSpec.model_validate(
+            {
+                "name": f"{self.size} tanks",
+                "step": 1,
+                "state": state,
+                "action": [{"name": "valve", "values": [-1, -0.5, 0, 0.5, 1]}],
+                "reward": {"kind": "quadratic", "weights": {signal["name"]: 1 for signal in state}},
+            }
+        )
+
+    @classmethod
+    def draw(cls, rng, size=2):
+        return cls(size, rng.uniform(0.2, 0.4))
+
+    def worn(self, share):
+        return replace(self, flow=self.flow / (1 + share))
+
+    def dynamics(self, state, action):
+        return state + self.flow * np.tanh(np.hstack([action, state[:, :-1]]) - state)
+
+    def start(self, rng):
+        return rng.uniform(-0.5, 0.5, self.size)
+
+    def move(self, state, action, context):
+        return Step(self.dynamics(state[None], action[None])[0])
 
 
 @dataclass(frozen=True)

@@ -2,17 +2,19 @@
 
     python -m benchmarks.scale
 
-Each fleet is fitted in a process of its own, so that its peak memory can be read.
+Each fleet is fitted in a process of its own, so that its peak memory can be read. Each of its workers counts as much
+as the largest.
 """
 
 import resource
-import time
 import timeit
 from concurrent.futures import ProcessPoolExecutor
 
+import loky
 import numpy as np
 
 from benchmarks.fleets import NOISE, drawn, seeds_from_arguments
+from benchmarks.timing import timed
 from fleetmodel import FleetModel, Rows
 from fleetsim.plants import Pendulum
 
@@ -20,15 +22,11 @@ SIZES = (16, 100), (100, 1000), (1000, 100), (1000, 1000), (10_000, 100)
 NEWCOMERS = 4
 
 
-def timed(call):
-    start = time.perf_counter()
-    return call(), time.perf_counter() - start
-
-
 def measure(teachers, count, seed):
     fleet = drawn(Pendulum, seed, teachers, count, NEWCOMERS)
     model, seconds = timed(lambda: FleetModel.fit(fleet.spec, fleet.rows))
-    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    own, worker = (resource.getrusage(who).ru_maxrss for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    megabytes = (own + loky.cpu_count() * worker) / 1024
     ten = fleet.fresh("m0", NOISE, draw=1)[:10]
     update = (
         np.median(timeit.repeat(lambda: model.update("new", ten).member("new").predictor, number=10, repeat=9)) / 10
