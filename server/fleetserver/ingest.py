@@ -30,7 +30,7 @@ class Ingest:
         self._thread = ThreadPoolExecutor(1, "ingest")
         self._waiting: list[tuple[Upload, asyncio.Future[Stored]]] = []
         self._backlog = 0
-        self._arrivals: deque[tuple[float, int]] = deque(maxlen=2 * GROUP)
+        self._overlaps: deque[tuple[float, int]] = deque(maxlen=2 * GROUP)
         self._committing: asyncio.Task[None] | None = None
 
     async def store(self, caller: Caller, batch: Batch) -> Receipt:
@@ -40,10 +40,11 @@ class Ingest:
         upload = _read_batch(caller, batch)
         stored: asyncio.Future[Stored] = asyncio.get_running_loop().create_future()
         self._waiting.append((upload, stored))
-        self._arrivals.append((time.monotonic(), caller.id))
         self._backlog += upload.rows.values.nbytes
         if self._committing is None:
             self._committing = asyncio.create_task(self._commit_all())
+        else:
+            self._overlaps.append((time.monotonic(), caller.id))
         return (await stored).receipt
 
     def store_import(self, name: str, given: Import) -> list[Receipt]:
@@ -87,9 +88,9 @@ class Ingest:
         self._committing = None
 
     def _crowded(self) -> bool:
-        """Whether posts follow hard on each other, and not just from a few callers that each wait for the last."""
-        since = time.monotonic() - GAP_SECONDS * len(self._arrivals)
-        return len({member for arrival, member in self._arrivals if arrival > since}) > GROUP
+        """Whether posts often arrive while others are under way, and from more than a few members."""
+        since = time.monotonic() - GAP_SECONDS * len(self._overlaps)
+        return len({member for arrival, member in self._overlaps if arrival > since}) > GROUP
 
     def _commit(self, uploads: list[Upload]) -> list[Stored | ServiceError]:
         with self._database.write() as db:
