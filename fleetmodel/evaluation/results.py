@@ -43,7 +43,7 @@ class MemberResult:
 class Evaluation:
     fleet: str
     log: LogSummary
-    block: int  # the rows in a block
+    block: int  # the rows in a typical member's block
     held_out: int
     steps: int
     newcomers: list[str]

@@ -23,12 +23,13 @@ class Split:
 def split_blocks(log: Log, block: int = BLOCK, newcomers: slice = slice(2, None, 3)) -> Split:
     """Cut each member's log into blocks of rows, and hold out the second and fourth of every five.
 
-    The `newcomers`, by default every third member, keep only their first block for training.
+    A `block` shorter than usual grows for the members that have the rows for it. The `newcomers`, by default every
+    third member, keep only their first block for training.
     """
     new = tuple(log.rows)[newcomers]
     train, test, test_starts = {}, {}, {}
     for name, rows in log.rows.items():
-        blocks = log.starts[name] // block
+        blocks = log.starts[name] // max(block, min(BLOCK, len(rows) // 5))
         held_out = np.isin(blocks % 5, TEST_BLOCKS)
         train[name] = rows[blocks == 0 if name in new else ~held_out]
         test[name], test_starts[name] = rows[held_out], log.starts[name][held_out]

@@ -33,6 +33,7 @@ def test_blocks_and_stretches():
     assert split.newcomers == ("c", "f")
     assert split.test_starts["a"].tolist() == HELD_OUT.tolist()
     assert [len(rows) for rows in split.train.values()] == [90, 90, 30, 90, 90, 30]
+    assert split_blocks(LOG, block=1).test_starts["a"].tolist() == HELD_OUT.tolist()  # as beside very short members
     assert windows(np.array([0, 1, 2, 3, 4, 7, 9, 10]), 2).tolist() == [[0, 1], [2, 3], [6, 7]]
 
 
