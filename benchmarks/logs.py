@@ -6,7 +6,6 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +13,7 @@ import polars as pl
 
 from benchmarks.service.served import batch, load, settle
 from benchmarks.service.wrk import wrk
+from benchmarks.timing import fastest
 from fleetcli.terminal import table
 from fleetmodel import FleetModel, FleetSpec
 from fleetmodel.logs import read_log
@@ -41,15 +41,6 @@ def fleet_log(members: int, rows: int, states: int = 2, seed: int = 0) -> tuple[
         pl.all(),
     )
     return FleetSpec.model_validate({"name": "bench", "state": names, "action": ["u"], "model": {"history": 1}}), frame
-
-
-def fastest(work: Callable[[], object], repeats: int = 5) -> float:
-    seconds = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        seconds.append(time.perf_counter() - start)
-    return min(seconds)
 
 
 def reading(folder: Path, options: argparse.Namespace) -> None:

@@ -48,9 +48,9 @@ class Climber:
         self._precision = np.repeat([1.5**-2, 3.0**-2, 2.0**-2], [lengths, 1, slopes])
         private, shared = trial.evidence.by_private().freedom.sum(), np.trace(trial.evidence.by_factors().freedom)
         total = max(private, 0) + shared
-        curvature = np.repeat(
-            [total, total / 10, 0.1 * total / lengths, private / 2, 2 * shared], [lengths, 1, slopes, 1, 1]
-        )
+        # The lengths share what the data determine, and a slope that matters is firm however many there are.
+        guessed = [total * min(4 / lengths, 1), total / 10, max(0.1 * total / lengths, 16), private / 2, 2 * shared]
+        curvature = np.repeat(guessed, [lengths, 1, slopes, 1, 1])
         self._inverse = np.diag(1 / (1 + np.maximum(curvature, 0)))
         self._inverse[lengths, lengths] *= bool(slopes)
         self._last: tuple[Array, Array, Trial] | None = None

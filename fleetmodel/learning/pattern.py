@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fleetmodel.arrays import Array
-from fleetmodel.learning.belief import Belief
+from fleetmodel.learning.belief import Belief, Own
 from fleetmodel.learning.climbing import usual_kernel
 from fleetmodel.learning.evidence import Factors
 from fleetmodel.learning.loadings import unrepresented
@@ -74,7 +74,7 @@ def _held_out_scores(trial: Trial) -> Array:
         deviation = np.sqrt(trial.variances[span])
         data = np.column_stack([trial.features[span], trial.table.y[span]]) / deviation[:, None]
         loadings = guess.loadings[member]
-        belief, _ = Belief.of_giver(trial.evidence.factors, loadings, guess.private[member], data.T @ data)
+        belief = Belief.of_giver(trial.evidence.factors, loadings, Own.of([data], guess.private[member]))
         theta, size = belief.weights(loadings), int(np.clip(len(data) // 10, 1, BLOCK))
         blocks = np.pad(data, ((0, -len(data) % size), (0, 0))).reshape(-1, size, data.shape[1])
         features = blocks[:, :, :-1]

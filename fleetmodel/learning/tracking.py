@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fleetmodel.arrays import Array
-from fleetmodel.learning.belief import Belief
+from fleetmodel.learning.belief import Belief, Own
 from fleetmodel.learning.evidence import Message, Normal, Pull
 from fleetmodel.learning.linalg import noisy_whitener, plus_diagonal
 from fleetmodel.learning.pattern import Pattern
@@ -148,13 +148,14 @@ def settle(pattern: Pattern, loadings: Normal, private: float, noise: float, row
         misses = Misses(*fitted(loadings.mean @ pattern.factors.mean, None))
         variances = usual + texture.judge(misses, noise, texture.level(misses, noise))[0]
     for _ in range(3):
-        weighted = (data(piece.start) / np.sqrt(variances[piece, None]) for piece in pieces)
-        gram = np.asarray(sum(part.T @ part for part in weighted))
-        belief, message = Belief.of_giver(pattern.factors, loadings, private, gram)
-        theta = belief.weights(loadings if placed else loadings.given(pattern.factors.on_loadings(message)))
+        own = Own.of((data(piece.start) / np.sqrt(variances[piece, None]) for piece in pieces), private)
+        belief = Belief.of_giver(pattern.factors, loadings, own)
+        theta = belief.weights(loadings if placed else loadings.given(pattern.factors.on_loadings(own.message)))
         misses = Misses.left_out(*fitted(theta.mean, theta.covariance), variances)
         earlier, variances = variances, usual + texture.judge(misses, noise)[0]
         if np.abs(np.log(variances / earlier)).max(initial=0) < 0.7:
             break
     habit = pattern.noise.after(noise, len(y) / errors.burstiness)
-    return Settled(Track(pattern.basis, errors, belief, private, SETTLED, habit), message, gram, misses, texture)
+    return Settled(
+        Track(pattern.basis, errors, belief, private, SETTLED, habit), own.message, own.gram, misses, texture
+    )

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fleetmodel.learning.belief import Belief
+from fleetmodel.learning.belief import Belief, Own
 from fleetmodel.learning.evidence import Normal
 from fleetmodel.learning.linalg import noisy_whitener, whitener
 from fleetmodel.learning.noise import flat_shape
@@ -46,8 +46,8 @@ def dense(table, guess):
 def belief_of(trial, member):
     span, guess = trial.table.spans[member], trial.guess
     data = np.column_stack([trial.features[span], trial.table.y[span]])
-    gram = data.T @ data / guess.noise[member]
-    return Belief.of_giver(trial.evidence.factors, guess.loadings[member], guess.private[member], gram)[0]
+    own = Own.of([data / guess.noise[member] ** 0.5], guess.private[member])
+    return Belief.of_giver(trial.evidence.factors, guess.loadings[member], own)
 
 
 def predictions(trial, member, belief=None):
