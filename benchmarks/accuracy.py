@@ -18,7 +18,7 @@ MODELS = {
 
 
 def measure(fleet, settings):
-    model = FleetModel.fit(fleet.with_model(**settings), fleet.rows)
+    model = FleetModel.fit(fleet.spec.with_model(**settings), fleet.rows)
     teachers = [name for name in fleet.rows if name not in fleet.newcomers]
     errors = fleet.error_of(model), fleet.error_of(model, teachers)
     return *errors, fleet.coverage(model, fleet.newcomers), fleet.coverage(model, teachers)

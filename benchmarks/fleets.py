@@ -59,10 +59,6 @@ class Fleet:
     newcomers: list
     seed: int
 
-    def with_model(self, **settings):
-        """The spec, with these model settings."""
-        return self.spec.model_copy(update={"model": self.spec.model.model_copy(update=settings)})
-
     def fresh(self, name, noise=0.0, draw=0):
         """Transitions of a member that no model has seen."""
         rng = np.random.default_rng([self.seed, 1, list(self.plants).index(name), draw])

@@ -35,7 +35,7 @@ def main():
         torch.set_num_threads(1)
 
     fleet = FLEETS[arguments.fleet](arguments.seed)
-    spec = fleet.with_model(rank=1, kernel="se") if arguments.paper else fleet.spec
+    spec = fleet.spec.with_model(rank=1, kernel="se") if arguments.paper else fleet.spec
     name, job = fleet.newcomers[0], Job(fleet)
     row = fleet.fresh(name)[:1]
 

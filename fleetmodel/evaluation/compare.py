@@ -24,7 +24,7 @@ Progress = Callable[[float], None]
 def evaluate(log: Log, *, steps: int = 24, seed: int = 0, progress: Progress = lambda _share: None) -> Evaluation:
     """Does sharing help this fleet? `steps` is how far to predict ahead, if the log's blocks are that long."""
     design, own = design_trial(log, steps), "latent" if log.spec.model.sharing == "latent" else "coregional"
-    rivals = [_with(log.spec, sharing) for sharing in (own, "none", "pooled")]
+    rivals = [log.spec.with_model(sharing=sharing) for sharing in (own, "none", "pooled")]
     stages = (_part(progress, stage / 9, (stage + 1) / 9) for stage in range(9))
 
     def fit(spec: FleetSpec, names: Iterable[str]) -> Fit:
@@ -85,10 +85,6 @@ def _member(log: Log, fit: Fit, name: str, one: Array, many: Array) -> MemberRes
     signals = [signal.name for signal in log.spec.state]
     by_signal = [dict(zip(signals, _errors(table), strict=True)) for table in (one, many)]
     return MemberResult(name, len(log.rows[name]), fit.flagged.get(name), nearest, correlation, *by_signal)
-
-
-def _with(spec: FleetSpec, sharing: str) -> FleetSpec:
-    return spec.model_copy(update={"model": spec.model.model_copy(update={"sharing": sharing})})
 
 
 def _part(progress: Progress, start: float, end: float) -> Progress:

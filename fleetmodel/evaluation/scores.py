@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fleetmodel.angles import difference
 from fleetmodel.arrays import Array, Integers, Mask
-from fleetmodel.logs.steps import wrap
 from fleetmodel.prediction import Prediction, Predictor
 from fleetmodel.transitions import Rows
 
@@ -73,18 +73,12 @@ def _mean_where(values: Array, counts: Mask) -> Array:
         return np.asarray(np.where(counts, values, 0).sum(axis=0) / counts.sum(axis=0))
 
 
-def _miss(rows: Rows, measured: Array, predicted: Array) -> Array:
-    """`measured - predicted` for each state signal, with angles taken the short way round."""
-    is_angle = [signal.angle for signal in rows.spec.state]
-    return np.where(is_angle, wrap(measured - predicted), measured - predicted)
-
-
 def _certain(state: Array) -> Prediction:
     return Prediction(state, 0 * state, state, state)
 
 
 def _score(rows: Rows, measured: Array, prediction: Prediction) -> Score:
-    misses = _miss(rows, measured, prediction.mean)
+    misses = difference(rows.spec.state, measured, prediction.mean)
     inside = (misses >= prediction.low - prediction.mean) & (misses <= prediction.high - prediction.mean)
     every = np.ones_like(inside)
     return Score(np.sqrt(_mean_where(misses.clip(-1e150, 1e150) ** 2, every)), _mean_where(inside.astype(float), every))

@@ -32,8 +32,8 @@ from fleetmodel.spec import FleetSpec, MemberSettings
 from fleetmodel.threads import single_threaded
 from fleetmodel.transitions import Rows
 
-TUNING_COST, MUCH_WORK = 8, 250_000
-"""In rows of one signal to survey: a row to tune on, and about three seconds."""
+MEMBER_COST, TUNING_COST, MUCH_WORK = 50, 8, 250_000
+"""In rows of one signal to survey: a member, a row to tune on, and about three seconds."""
 MOST_SOLOS = 32
 MOST_WARM_STARTS = 7
 GROWTH = 1.5
@@ -57,7 +57,8 @@ def fit_fleet(
     """
     settings = {name: (settings or {}).get(name, USUAL) for name in source.counts}
     rows = sum(source.counts.values())
-    work = len(spec.state) * (rows + (0 if warm else TUNING_COST * min(rows, SAMPLE_ROWS[1])))
+    tuned = 0 if warm else min(rows, SAMPLE_ROWS[1])
+    work = len(spec.state) * (rows + MEMBER_COST * len(settings) + TUNING_COST * tuned)
     with single_threaded, nullcontext(executor) if executor else own_workers(work > MUCH_WORK) as workers:
         return _Fitting(spec, source, settings, seed, workers, progress or (lambda share: None)).run(warm)
 
@@ -83,7 +84,7 @@ class _Fitting:
         sample = draw_sample(spec, self.source, {name: own for name, own in settings.items() if own.shares}, self.seed)
         if not sample:  # nobody gives, so each member learns alone
             sample = draw_sample(spec, self.source, settings, self.seed)
-            spec = spec.model_copy(update={"model": spec.model.model_copy(update={"sharing": "none"})})
+            spec = spec.with_model(sharing="none")
         if not sample:
             raise ValueError(f"fleet {spec.name!r} has no rows to learn from, so there is no model yet")
         surveyor, pedigree = self._tune(spec, sample, warm)
@@ -183,7 +184,7 @@ def _sound_encoding(spec: FleetSpec, members: Sequence[Rows]) -> Encoding:
 
 
 def _solo(fleet: Knowledge, name: str, rows: Rows, settings: MemberSettings, seed: int) -> Fit | None:
-    spec = rows.spec.model_copy(update={"model": rows.spec.model.model_copy(update={"sharing": "none"})})
+    spec = rows.spec.with_model(sharing="none")
     with ThreadPoolExecutor(1) as thread:
         sharing = {name: settings.model_copy(update={"shares": True})}
         solo = fit_fleet(spec, InMemory({name: rows}), seed=seed, settings=sharing, executor=thread)

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from fleetmodel.angles import wrap
 from fleetmodel.arrays import Array, Integers, Mask
 from fleetmodel.logs.records import Records
 from fleetmodel.logs.timeline import Timeline
@@ -63,11 +64,6 @@ def blend(signal: Signal, before: Array, after: Array, weight: Array) -> Array:
     np.copyto(between, before, where=weight <= 0)
     np.copyto(between, after, where=weight >= 1)
     return between
-
-
-def wrap(angle: Array) -> Array:
-    """The same turn, taken the short way round."""
-    return (angle + np.pi) % (2 * np.pi) - np.pi
 
 
 def _is_step(intervals: Array, step: float) -> Mask:

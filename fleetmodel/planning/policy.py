@@ -115,7 +115,7 @@ class Policy:
     def _reading_spec(self) -> FleetSpec:
         """The predictor's spec, with room for the previous action."""
         spec = self.predictor.spec
-        return spec.model_copy(update={"model": spec.model.model_copy(update={"history": spec.model.history or 1})})
+        return spec.with_model(history=spec.model.history or 1)
 
     def _read_goal(self, goal: Any) -> dict[str, float]:
         if self.planner != "mpc":

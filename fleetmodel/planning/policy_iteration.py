@@ -13,9 +13,10 @@ from typing import Literal
 
 import numpy as np
 
+from fleetmodel.angles import wrap
 from fleetmodel.arrays import Array
 from fleetmodel.planning.actions import combinations
-from fleetmodel.planning.task import Imagined, Task, wrap
+from fleetmodel.planning.task import Imagined, Task
 
 DISCOUNT = 0.8
 FAR_SIGHTED = 0.95

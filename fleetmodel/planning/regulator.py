@@ -9,8 +9,9 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from fleetmodel.angles import difference, wrap
 from fleetmodel.arrays import Array, Integers
-from fleetmodel.planning.task import Task, wrap
+from fleetmodel.planning.task import Task
 
 DOUBLINGS = 7
 """The regulator looks 2⁷ steps ahead. That is finite, so it also exists for a model that cannot be stabilised."""
@@ -119,8 +120,7 @@ def _holding(task: Task, now: Array, steps: int) -> Array:
 
 def _drift(task: Task, inputs: Array, centre: Array) -> Array:
     """How far from the state of `centre` each row of `inputs` leads."""
-    reached = task.model.mean(inputs) - centre[task.columns[0]]
-    return np.where(task.angles[task.columns[0]], wrap(reached), reached)
+    return difference(task.spec.state, task.model.mean(inputs), centre[task.columns[0]])
 
 
 def _slopes(task: Task, centre: Array, nudge: Array) -> Array:

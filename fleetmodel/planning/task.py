@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fleetmodel.angles import wrap
 from fleetmodel.arrays import Array, Mask
 from fleetmodel.planning.actions import ActionSpace
 from fleetmodel.planning.dynamics import Dynamics
@@ -186,8 +187,3 @@ class Task:
     def _read(self, entry: float | str, contexts: Array) -> Array | float:
         """A number of the spec, which may be given as the name of a context signal."""
         return contexts[:, self._column[entry] - self.columns[2].start] if isinstance(entry, str) else entry
-
-
-def wrap(angle: Array) -> Array:
-    """The same angle, within ±π."""
-    return angle - 2 * np.pi * np.rint(angle / (2 * np.pi))

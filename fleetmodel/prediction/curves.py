@@ -54,7 +54,7 @@ class Stack:
     """Curves padded to one number of support points, so that each step is one array operation on (outputs, n, ...)."""
 
     def __init__(self, curves: Sequence[Curve]) -> None:
-        self._size = size = max(len(curve.basis.support) for curve in curves)
+        size = max(len(curve.basis.support) for curve in curves)
         self._slopes = np.array([curve.basis.kernel.slopes for curve in curves])[:, None]
         count, total = len(curves), size + self._slopes.shape[2]
         self._quadric = np.zeros((count, len(curves[0].basis.quadric), size))

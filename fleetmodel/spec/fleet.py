@@ -6,7 +6,7 @@ from collections import Counter
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
@@ -60,6 +60,10 @@ class FleetSpec(Section):
     def signals(self) -> tuple[Signal, ...]:
         """State, action and context: one step's inputs, in order."""
         return self.state + self.action + self.context
+
+    def with_model(self, **settings: Any) -> Self:
+        """This spec with other model settings."""
+        return self.model_copy(update={"model": ModelSettings.model_validate(self.model.model_dump() | settings)})
 
     @model_validator(mode="after")
     def _check(self) -> Self:

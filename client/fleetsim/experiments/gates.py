@@ -15,7 +15,7 @@ from fleetmodel.arrays import Array
 from fleetmodel.bundle import Bundle
 from fleetmodel.planning import Policy, plan
 from fleetsim.experiments.gates_figure import paper_figure, survey
-from fleetsim.experiments.report import BASELINES, Figure, Progress, Report, Table, dots, panels, with_model
+from fleetsim.experiments.report import BASELINES, Figure, Progress, Report, Table, dots, panels
 from fleetsim.plants import Gates
 
 INSTANCES, PIONEERS = 20, 6
@@ -140,6 +140,6 @@ def _policies(name: str, met: dict[str, Instance], baselines: bool) -> dict[str,
     if baselines:
         so_far = list(met)[: list(met).index(name) + 1]
         for learning, members in (("single", [name]), ("joint", so_far)):
-            spec = with_model(Gates.spec, **BASELINES[learning])
+            spec = Gates.spec.with_model(**BASELINES[learning])
             policies[learning] = plan(FleetModel.fit(spec, {each: met[each].rows for each in members}).member(name))
     return policies

@@ -10,14 +10,14 @@ from fleetmodel import FleetModel, Transitions
 from fleetmodel.arrays import Array
 from fleetmodel.planning import Policy, plan
 from fleetmodel.planning.actions import combinations
-from fleetsim.experiments.report import BASELINES, COLOURS, Figure, Progress, Report, generators, panels, with_model
+from fleetsim.experiments.report import BASELINES, COLOURS, Figure, Progress, Report, generators, panels
 from fleetsim.plants import MountainCar
 
 CARS = {"learner": (MountainCar(1.0), 20), "light": (MountainCar(1.1), 300), "heavy": (MountainCar(5.0), 300)}
 """Each car, and the number of its transitions."""
 
-PAPER = with_model(MountainCar.spec, rank=1, kernel="se", noise="gaussian")
-SPECS = {name: with_model(PAPER, **settings) for name, settings in BASELINES.items()}
+PAPER = MountainCar.spec.with_model(rank=1, kernel="se", noise="gaussian")
+SPECS = {name: PAPER.with_model(**settings) for name, settings in BASELINES.items()}
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from fleetmodel import FleetModel, Transitions
 from fleetmodel.planning import Policy, plan
-from fleetsim.experiments.report import BASELINES, Progress, generators, with_model
+from fleetsim.experiments.report import BASELINES, Progress, generators
 from fleetsim.plants import Plant
 
 P = TypeVar("P", bound=Plant)
@@ -33,7 +33,7 @@ def newcomers(
         if run % NEWCOMERS_PER_FLEET == 0:
             taught = {f"teacher-{index}": record(draw(rng), teacher_rows, rng) for index in range(teachers)}
             fleet, joint = (
-                FleetModel.fit(with_model(plant.spec, **BASELINES[name]), taught) for name in ("fleet", "joint")
+                FleetModel.fit(plant.spec.with_model(**BASELINES[name]), taught) for name in ("fleet", "joint")
             )
         policies = {
             "fleet": plan(fleet.update("new", own).member("new")),
@@ -44,7 +44,7 @@ def newcomers(
 
 
 def plan_alone(plant: Plant, rows: Transitions) -> Policy:
-    return plan(FleetModel.fit(with_model(plant.spec, **BASELINES["single"]), {"new": rows}).member("new"))
+    return plan(FleetModel.fit(plant.spec.with_model(**BASELINES["single"]), {"new": rows}).member("new"))
 
 
 def control(plant: Plant, policy: Policy, seed: int) -> Transitions:

@@ -6,7 +6,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from fleetmodel import FleetSpec
 from fleetmodel.extras import needs_extra
 
 with needs_extra("server", "An experiment"):
@@ -24,11 +23,6 @@ BASELINES = {"fleet": {}, "single": {"sharing": "none"}, "joint": {"sharing": "p
 class Report:
     tables: dict[str, Table]
     figures: dict[str, Figure]
-
-
-def with_model(spec: FleetSpec, **settings: Any) -> FleetSpec:
-    """`spec` with other model settings."""
-    return FleetSpec.model_validate(spec.model_dump() | {"model": spec.model.model_dump() | settings})
 
 
 def generators(runs: int, seed: int, progress: Progress) -> Iterator[np.random.Generator]:

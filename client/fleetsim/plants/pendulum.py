@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 
 from fleetmodel import FleetSpec, Transitions
+from fleetmodel.angles import wrap
 from fleetmodel.arrays import Array
-from fleetmodel.planning.task import wrap
 from fleetsim.plants.plant import Mechanism, Step, integrate
 
 

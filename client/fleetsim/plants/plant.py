@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fleetmodel import FleetSpec, Transitions
+from fleetmodel.angles import difference
 from fleetmodel.arrays import Array
-from fleetmodel.planning.task import wrap
 
 
 class Step(NamedTuple):
@@ -146,7 +146,7 @@ class Mechanism(Plant):
 
     def difference(self, state: Array, other: Array) -> Array:
         """`state - other`, with angles taken the short way round."""
-        return np.where([signal.angle for signal in self.spec.state], wrap(state - other), state - other)
+        return difference(self.spec.state, state, other)
 
     @cached_property
     def spread(self) -> Array:

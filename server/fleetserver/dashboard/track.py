@@ -6,8 +6,8 @@ import numpy as np
 
 from fleetclient.wire import Reply
 from fleetmodel import Rows
+from fleetmodel.angles import wrap
 from fleetmodel.learning import Fit
-from fleetmodel.planning.task import wrap
 
 REPLAYED = 2000
 STRETCHES = 40

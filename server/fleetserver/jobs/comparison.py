@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from fleetmodel import Rows
+from fleetmodel.angles import difference
 from fleetmodel.arrays import Array
 from fleetmodel.learning import Fit
 from fleetserver.storage import members, rows
@@ -59,8 +60,7 @@ def _scores(fit: Fit, key: str, own: Rows, count: int) -> Array:
     kept, held = own[:-count], own[-count:]
     shorter = replace(fit, rows=np.minimum(fit.rows, len(kept)))  # or the member would pass for a newcomer
     found = shorter.member(key, kept).predict(held.state, held.action, held.context, held.past)
-    error, angles = held.next_state - found.mean, [signal.angle for signal in fit.spec.state]
-    error[:, angles] = (error[:, angles] + np.pi) % (2 * np.pi) - np.pi
+    error = difference(fit.spec.state, held.next_state, found.mean)
     half_width = (found.high - found.low) / 2
     scores = 2 * half_width + 40 * np.maximum(np.abs(error) - half_width, 0)
     return np.where(np.isnan(scores), np.inf, scores + np.finfo(float).tiny)
