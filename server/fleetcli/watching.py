@@ -1,13 +1,13 @@
 """A running simulation, as the terminal shows it."""
 
 import signal
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from fleetcli.terminal import counted, note
+from fleetserver.open_files import allow_open_files
 
 if TYPE_CHECKING:
     from fleetsim.simulation import Simulation
@@ -17,7 +17,7 @@ REPORT_EVERY = 10.0
 
 def watch(simulation: "Simulation", rate: float, steps: int | None = None) -> None:
     """Run until `steps`, Ctrl-C or SIGTERM, with a line for each event and one on the fleet every ten seconds."""
-    _allow_open_files()
+    allow_open_files()  # each device holds three
     report_at, taken, by_policy = time.monotonic() + REPORT_EVERY, 0, 0
     with suppress(KeyboardInterrupt), interruptible():
         for news in simulation.run(rate, steps):
@@ -46,13 +46,3 @@ def interruptible() -> Iterator[None]:
         yield
     finally:
         signal.signal(signal.SIGTERM, before)
-
-
-def _allow_open_files() -> None:
-    """Each device holds three, and shells often allow only 256 or 1,024 until a program asks for more."""
-    if sys.platform != "win32":
-        import resource
-
-        _, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-        with suppress(OSError, ValueError):
-            resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))

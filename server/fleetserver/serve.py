@@ -5,7 +5,6 @@ import signal
 import socket
 import sys
 from collections.abc import Callable
-from contextlib import suppress
 from importlib.util import find_spec
 from typing import Any
 
@@ -15,6 +14,7 @@ from threadpoolctl import threadpool_limits
 from fleetmodel.extras import needs_extra
 from fleetserver.app import create_app
 from fleetserver.logs import log, start_logging
+from fleetserver.open_files import allow_open_files
 from fleetserver.service import Service
 from fleetserver.settings import Settings
 
@@ -75,8 +75,4 @@ def _tune() -> None:
     sys.setswitchinterval(0.001)  # a commit takes the interpreter's lock many times, and must not wait long for it
     gc.freeze()  # a full collection would otherwise walk every module, and stall all requests
     gc.set_threshold(20_000, 20, 50)  # and every open connection
-    with suppress(ImportError, ValueError, OSError):
-        import resource
-
-        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))  # each device holds a connection
+    allow_open_files()  # each device holds a connection
