@@ -2,12 +2,14 @@
 
 import csv
 import json
+from collections import namedtuple
 
 import numpy as np
 import pytest
 
 from fleetclient.admin import Admin, data
 from fleetclient.errors import RefusedError
+from fleetmodel import Transitions
 from tests.fleetserver.samples import EPOCH, QUERY, drive, populate, rows_of, spec_of
 
 
@@ -70,3 +72,12 @@ def test_a_backup_moves_a_service_to_postgresql(start_server, postgres_url, tmp_
         with pytest.raises(RefusedError, match="without fleets"):
             new.restore(tmp_path / "backup")
     assert not list(server.data_dir.glob("backup-*"))
+
+
+def test_the_admin_client_sends_named_tuples_by_name(admin, fleet_name):
+    admin.put_fleet(spec_of(fleet_name))
+    admin.add_member(fleet_name, "a")
+    names = [signal.name for signal in spec_of(fleet_name).state]
+    row = namedtuple("Row", names[::-1])(2.0, 1.0)
+    assert admin.send(fleet_name, "a", Transitions(state=[row], action=[[0.0]], next_state=[row])).accepted == 1
+    assert admin.rows(fleet_name, "a").state == [[1.0, 2.0]]

@@ -49,7 +49,7 @@ class Session:
             repeatable=repeatable,
             params={name: value for name, value in query.items() if value is not None},
             headers={"Content-Type": "application/json"},
-            content=None if body is None else to_json(body, fallback=_plain),
+            content=None if body is None else to_json(_named(body), fallback=_plain),
         )
 
     def _call(self, reply: type[Reply], method: str, path: str, body: Any = None, **options: Any) -> Reply:
@@ -67,6 +67,17 @@ class Session:
             found = self._call(page, "GET", path, offset=offset, limit=min(MAX_PAGE, end - offset), **query)
             yield from found.items
             offset, end = offset + MAX_PAGE, min(end, found.total)
+
+
+def _named(value: Any) -> Any:
+    """With each named tuple as a mapping, which JSON would turn into a bare list."""
+    if isinstance(value, tuple):
+        value = by_name(value)
+    if isinstance(value, dict):
+        return {name: _named(part) for name, part in value.items()}
+    if isinstance(value, list | tuple) and not {float, int}.issuperset(map(type, value)):
+        return [*map(_named, value)]
+    return value
 
 
 def _plain(value: Any) -> Any:
