@@ -1,10 +1,14 @@
-"""Versioned files without pickle: a tree of dataclasses as an `.npz` with one JSON header and plain arrays."""
+"""Versioned files without pickle: a tree of dataclasses as an `.npz` with one JSON header and plain arrays.
+
+All arrays of one type are stored end to end, since an entry costs more time than a small array does.
+"""
 
 import dataclasses
 import io
 import json
 import zipfile
-from functools import cached_property
+from collections import Counter, defaultdict
+from functools import cache, cached_property
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -26,13 +30,15 @@ class Format(Generic[T]):
     content: type[T]
 
     def dump(self, value: T) -> bytes:
-        arrays: dict[str, Any] = {}
+        parts: dict[str, list[Any]] = defaultdict(list)
+        ends = Counter[str]()
 
         def encode(node: Any) -> Any:
             if isinstance(node, np.ndarray):
-                name = str(len(arrays))
-                arrays[name] = node
-                return {"$array": name}
+                name = node.dtype.name
+                parts[name].append(node.ravel())
+                ends[name] += node.size
+                return {"$array": name, "start": ends[name] - node.size, "end": ends[name], "shape": node.shape}
             if isinstance(node, np.generic):
                 return node.item()
             if isinstance(node, BaseModel):
@@ -40,7 +46,7 @@ class Format(Generic[T]):
             return {field.name: getattr(node, field.name) for field in dataclasses.fields(node)}
 
         header = json.dumps({"kind": self.kind, "version": self.version, "content": value}, default=encode)
-        buffer = io.BytesIO()
+        buffer, arrays = io.BytesIO(), {name: np.concatenate(own) for name, own in parts.items()}
         np.savez(buffer, allow_pickle=False, header=np.frombuffer(header.encode(), np.uint8), **arrays)
         return buffer.getvalue()
 
@@ -52,7 +58,7 @@ class Format(Generic[T]):
             if header["version"] != self.version:
                 raise ValueError(f"it has format version {header['version']}, and this release reads {self.version}")
             return self._adapter.validate_python(header["content"])
-        except (zipfile.BadZipFile, EOFError, KeyError, MemoryError, RuntimeError, TypeError, ValueError) as error:
+        except (zipfile.BadZipFile, EOFError, LookupError, MemoryError, RuntimeError, TypeError, ValueError) as error:
             raise ArchiveError(f"not a readable fleetgp {self.kind}: {error}") from error
 
     @cached_property
@@ -65,7 +71,11 @@ def _read(data: bytes) -> Any:
         assert arrays.zip is not None
         if any(entry.compress_type != zipfile.ZIP_STORED for entry in arrays.zip.infolist()):
             raise ValueError("its entries are compressed")  # so a file never takes more memory than its own size
-        return json.loads(
-            arrays["header"].tobytes(),
-            object_hook=lambda node: arrays[node["$array"]] if isinstance(node.get("$array"), str) else node,
-        )
+        entry = cache(arrays.__getitem__)
+
+        def decode(node: dict[str, Any]) -> Any:
+            if not isinstance(node.get("$array"), str):
+                return node
+            return entry(node["$array"])[node["start"] : node["end"]].reshape(node["shape"])
+
+        return json.loads(entry("header").tobytes(), object_hook=decode)
