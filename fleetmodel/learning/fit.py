@@ -89,7 +89,8 @@ class Fit:
             return replace(self._solos[name].member(name, rows), flag=remark.flag)
         seen, outset = rows[:count], self._knowledge.outset
         encoded = Encoded.of(outset.encoding, seen)[sort_out(seen, remark.settings)[1]]
-        if len(encoded) and len(seen) == count and remark.settings.shares and not remark.flag:
+        gives = len(seen) == count and remark.settings.shares and not remark.flag
+        if gives and len(encoded) > self.knowledge.few:
             encoded = encoded[encoded.numbers >= (remark.changes[-1].row if remark.changes else 0)]
             traits = self.traits_of(name)
             tracks = tuple(part.track for part in self._knowledge.settle(traits, encoded))

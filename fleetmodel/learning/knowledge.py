@@ -43,6 +43,9 @@ class Knowledge:
     encoding: Encoding
     patterns: tuple[Pattern, ...]
     sharing: Sharing
+    few: int
+    """A member with at most so many rows is taken like a newcomer. Tuning may have mistaken them for outliers, or for
+    a kind of their own, and they are too few a share of the fleet's for counting them twice to matter."""
 
     @cached_property
     def outset(self) -> Outset:

@@ -22,6 +22,8 @@ from fleetmodel.learning.trial import Guess, Trial
 from fleetmodel.learning.tuning import Start, tune
 from fleetmodel.prediction.encoding import Encoding
 
+FEW_ROWS = 20
+
 
 class Study(NamedTuple):
     knowledge: Knowledge
@@ -60,7 +62,7 @@ def study(
         for table, guess in zip(tables, guesses, strict=True)
     ]
     patterns, norms = zip(*(future.result() for future in summaries), strict=True)
-    knowledge = Knowledge(encoding, patterns, sharing)
+    knowledge = Knowledge(encoding, patterns, sharing, few=min(FEW_ROWS, sum(map(len, sample.values())) // 50))
 
     traits = Traits.stack([Traits.of(knowledge.outset.newcomer)] * len(sample))
     for output, (table, guess) in enumerate(zip(tables, guesses, strict=True)):

@@ -65,7 +65,7 @@ class Surveyor:
 
     def _as_before(self, life: Life, rows: Encoded, earlier: Traits) -> Gift | None:
         """The gift of a member that need not be followed again, unless its rows hint at a change or a fault."""
-        knowledge, tuned = self.knowledge, self.tuned.get(life)
+        knowledge, tuned = self.knowledge, self._tuned(life, rows)
         gift = self._placed(tuned or replace(earlier, place=knowledge.sharing.origin), rows, tuned is not None)
         states = gift.settled[: len(knowledge.encoding.spec.state)]
         scores = np.array([part.surprise(noise) for part, noise in zip(states, earlier.noise, strict=False)])
@@ -93,10 +93,13 @@ class Surveyor:
 
     def _gift(self, life: Life, rows: Encoded, followed: Traits | None) -> Gift:
         knowledge, outset = self.knowledge, self.knowledge.outset
-        if life in self.tuned:
-            return self._placed(self.tuned[life], rows, True)
+        if tuned := self._tuned(life, rows):
+            return self._placed(tuned, rows, True)
         traits = followed or Traits.of(follow(outset, outset.newcomer, rows, watch=False).now)
         return Gift(traits, knowledge.settle(traits, rows))
+
+    def _tuned(self, life: Life, rows: Encoded) -> Traits | None:
+        return self.tuned.get(life) if len(rows) > self.knowledge.few else None
 
     def _placed(self, traits: Traits, rows: Encoded, near: bool) -> Gift:
         """With the place that all `rows` give. That of `traits` is `near` it, or else only a prior."""

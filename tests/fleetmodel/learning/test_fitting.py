@@ -5,9 +5,11 @@ import multiprocessing
 import numpy as np
 import pytest
 
+from benchmarks.fleets import drawn
 from fleetmodel import FleetModel, FleetSpec, Rows, Transitions
 from fleetmodel.learning import Fit, InMemory, fit_fleet, fitting, sample, tasks
 from fleetmodel.prediction.basis import unlift
+from fleetsim.plants import Pendulum
 from tests.fleetmodel.fleets import GAINS, SPEC, coverage, error, predicted, sled, sled_rows, sleds, spec_with
 from tests.fleetmodel.learning.dense import DenseGP
 
@@ -45,6 +47,15 @@ def test_a_newcomer_with_five_rows_is_far_better_than_alone_or_pooled(model):
     )
     assert error(own, 1.4) < min(0.02, *(error(baseline, 1.4) / 4 for baseline in baselines))
     assert coverage(own, 1.4) > 0.88
+
+
+@pytest.mark.parametrize("seed", [10, 1003])
+def test_an_extreme_newcomer_with_five_rows_fares_no_worse_in_a_fit_than_after_one(seed):
+    fleet = drawn(Pendulum, seed)
+    after = FleetModel.fit(fleet.spec, {name: rows for name, rows in fleet.rows.items() if len(rows) > 5})
+    for name in fleet.newcomers:
+        after = after.update(name, fleet.rows[name])
+    assert fleet.error_of(FleetModel.fit(fleet.spec, fleet.rows)) < 1.3 * fleet.error_of(after)
 
 
 def test_signals_that_do_not_matter_cost_little():
