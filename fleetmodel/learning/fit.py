@@ -89,15 +89,15 @@ class Fit:
             return replace(self._solos[name].member(name, rows), flag=remark.flag)
         seen, outset = rows[:count], self._knowledge.outset
         encoded = Encoded.of(outset.encoding, seen)[sort_out(seen, remark.settings)[1]]
-        gives = len(seen) == count and remark.settings.shares and not remark.flag
-        if gives and len(encoded) > self.knowledge.few:
-            encoded = encoded[encoded.numbers >= (remark.changes[-1].row if remark.changes else 0)]
+        changes = remark.changes if len(seen) == count else ()
+        encoded = encoded[encoded.numbers >= changes[-1].row] if changes else encoded
+        if len(seen) == count and remark.settings.shares and not remark.flag and len(encoded) > self.knowledge.few:
             traits = self.traits_of(name)
             tracks = tuple(part.track for part in self._knowledge.settle(traits, encoded))
-            stand = Stand(tracks, traits.place, traits.place, len(encoded), remark.changes)
+            stand = Stand(tracks, traits.place, traits.place, len(encoded), changes)
             followed = Followed(stand, encoded[np.arange(0)], stand)
         else:
-            followed = follow(outset, outset.newcomer, encoded)
+            followed = follow(outset, replace(outset.newcomer, changes=changes), encoded)
         latest = encoded.numbers[-RECENT:].copy()
         return Member(outset, remark.settings, remark.flag, followed, len(seen), 0, seen[latest], latest).update(
             rows[count:]

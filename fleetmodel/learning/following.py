@@ -76,6 +76,15 @@ def follow(outset: Outset, stand: Stand, rows: Encoded, watch: bool = True) -> F
     return Followed(stand, rows, stand)
 
 
+def retrace(outset: Outset, rows: Encoded, marks: Sequence[int]) -> Stand:
+    """Follow all of a member's `rows`, with a new window at each of the `marks`, so that what was seen there recurs."""
+    stand = outset.newcomer
+    for mark in marks:
+        if COMPARED // 2 <= (count := int(np.searchsorted(rows.numbers, mark))) <= len(rows) - SHORTEST:
+            stand, rows = follow(outset, stand, rows[:count]).now, rows[count:]
+    return follow(outset, stand, rows).now
+
+
 def is_calm(outset: Outset, scores: Array) -> bool:
     """Whether no window of these (signals, rows) errors, each over its deviation, hints at a change."""
     patience, ends = _patience(outset).min(), range(scores.shape[1], 0, -WINDOW)

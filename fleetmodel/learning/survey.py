@@ -9,7 +9,7 @@ import numpy as np
 from fleetmodel.arrays import Array, Mask
 from fleetmodel.learning.evidence import Message, Normal, combine
 from fleetmodel.learning.flags import FEWEST_ROWS, Norm, out_of_reach
-from fleetmodel.learning.following import Change, follow, is_calm
+from fleetmodel.learning.following import Change, follow, is_calm, retrace
 from fleetmodel.learning.knowledge import Knowledge, Life, Traits, lives
 from fleetmodel.learning.sample import sort_out
 from fleetmodel.learning.table import Encoded
@@ -17,11 +17,23 @@ from fleetmodel.learning.tracking import Settled
 from fleetmodel.spec import MemberSettings
 from fleetmodel.transitions import Rows
 
+STRAIN = 1.4
+
 
 class Profile(NamedTuple):
     traits: Traits
     changes: tuple[Change, ...]
     flag: str | None
+    as_before: bool = False
+
+
+class Before(NamedTuple):
+    """What an earlier fit knew of a member."""
+
+    marks: Sequence[int] = ()
+    """The rows of its changes, and the end of its rows."""
+    traits: Traits | None = None
+    """Only if a warm start has seen most of its rows, and nothing unusual."""
 
 
 class Gift(NamedTuple):
@@ -41,22 +53,18 @@ class Surveyor:
     norms: Sequence[Norm | None]
 
     def survey(
-        self, shard: Mapping[str, Rows], settings: Mapping[str, MemberSettings], known: Mapping[str, Traits]
+        self, shard: Mapping[str, Rows], settings: Mapping[str, MemberSettings], before: Mapping[str, Before]
     ) -> tuple[dict[str, Profile], list[Message]]:
-        """Each member's profile, and for each output the sum of the messages of those that give.
-
-        An earlier fit saw most rows of the `known` members, and nothing unusual.
-        """
+        """Each member's profile, and for each output the sum of the messages of those that give."""
         profiles, given = {}, []
         for name, rows in shard.items():
-            encoded = Encoded.of(self.knowledge.encoding, rows)
-            if name in known and (gift := self._as_before(Life(name, 0), encoded, known[name])):
-                profiles[name], gifts = Profile(gift.traits, (), None), [gift]
+            encoded, (marks, traits) = Encoded.of(self.knowledge.encoding, rows), before[name]
+            if traits and (gift := self._as_before(Life(name, 0), encoded, traits)):
+                profiles[name], gifts = Profile(gift.traits, (), None, as_before=True), [gift]
             else:
-                profiles[name], gifts = self._review(name, encoded, *sort_out(rows, settings[name]))
-            if not settings[name].shares:
-                continue
-            given += [(gift.traits.place, [part.message for part in gift.settled]) for gift in gifts]
+                profiles[name], gifts = self._review(name, encoded, *sort_out(rows, settings[name]), marks)
+            if settings[name].shares:
+                given += [(gift.traits.place, [part.message for part in gift.settled]) for gift in gifts]
         totals = []
         for output in range(len(self.knowledge.patterns) if given else 0):
             stacked = Message(*map(np.array, zip(*(messages[output] for _, messages in given), strict=True)))
@@ -64,21 +72,21 @@ class Surveyor:
         return profiles, totals
 
     def _as_before(self, life: Life, rows: Encoded, earlier: Traits) -> Gift | None:
-        """The gift of a member that need not be followed again, unless its rows hint at a change or a fault."""
+        """The gift of a member that need not be followed again, since its rows go as its earlier σ² expects."""
         knowledge, tuned = self.knowledge, self._tuned(life, rows)
-        gift = self._placed(tuned or replace(earlier, place=knowledge.sharing.origin), rows, tuned is not None)
-        states = gift.settled[: len(knowledge.encoding.spec.state)]
-        scores = np.array([part.surprise(noise) for part, noise in zip(states, earlier.noise, strict=False)])
-        if not is_calm(knowledge.outset, scores) or self._fault(life, gift, rows):
-            return None
-        if tuned:
-            return gift
-        noise = [part.next_noise(pattern.noise) for part, pattern in zip(gift.settled, knowledge.patterns, strict=True)]
-        return Gift(replace(gift.traits, noise=np.array(noise)), gift.settled)
+        own = [pattern.noise.spread > 0 for pattern in knowledge.patterns]  # or else the whole fleet has one σ²
+        noise = np.where(own, earlier.noise, [pattern.noise.centre for pattern in knowledge.patterns])
+        gift = self._placed(tuned or Traits(knowledge.sharing.origin, earlier.private, noise), rows, bool(tuned))
+        states = list(zip(gift.settled[: len(knowledge.encoding.spec.state)], earlier.noise, strict=False))
+        steady = all(1 / STRAIN < part.strain(noise) < STRAIN for part, noise in states)
+        calm = steady and is_calm(knowledge.outset, np.array([part.surprise(noise) for part, noise in states]))
+        return gift if calm and not self._fault(life, gift, rows) else None
 
-    def _review(self, name: str, encoded: Encoded, earlier: Mask, current: Mask) -> tuple[Profile, list[Gift]]:
+    def _review(
+        self, name: str, encoded: Encoded, earlier: Mask, current: Mask, marks: Sequence[int]
+    ) -> tuple[Profile, list[Gift]]:
         outset = self.knowledge.outset
-        stand = follow(outset, outset.newcomer, encoded[current]).now
+        stand = retrace(outset, encoded[current], marks)
         profile = Profile(Traits.of(stand), stand.changes, None)
         gifts = []
         kept = earlier | current

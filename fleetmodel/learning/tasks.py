@@ -1,6 +1,9 @@
 """Running the parts of a fit on any executor: threads, processes or a cluster."""
 
 import multiprocessing
+import os
+import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -24,8 +27,21 @@ def own_workers(much_work: bool) -> Executor:
     """
     cores = min(loky.cpu_count(), IN_FLIGHT)
     if much_work and cores > 1 and not multiprocessing.current_process().daemon:  # a daemon may have no children
-        return cast(Executor, loky.ProcessPoolExecutor(cores, env={"OPENBLAS_NUM_THREADS": "1"}))
+        env = {"OPENBLAS_NUM_THREADS": "1"}
+        return cast(Executor, loky.ProcessPoolExecutor(cores, initializer=_end_with_parent, env=env))
     return ThreadPoolExecutor(1)
+
+
+def _end_with_parent() -> None:
+    """A worker would otherwise wait for ever once its parent is killed."""
+    parent = os.getppid()
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(1)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def submit(executor: Executor, task: Callable[..., T], *arguments: Any) -> Future[T]:

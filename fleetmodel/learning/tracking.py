@@ -115,11 +115,10 @@ class Settled(NamedTuple):
         """Each row's error over its deviation, given all the others and this σ²."""
         return self.misses.error / np.sqrt(self.texture.expected(self.misses, noise))
 
-    def next_noise(self, prior: Habit) -> float:
-        """σ², one step nearer to what the rows ask for."""
-        noise = self.track.noise.centre
-        pull = Pull(*(part.sum() for part in self.texture.judge(self.misses, noise)[1]))
-        return max(float(prior.pulled(noise, discounted(pull, self.track.errors.burstiness))), LEAST_NOISE)
+    def strain(self, noise: float) -> float:
+        """The factor by which the rows would move this σ². Few rows move it little."""
+        demand, freedom = self.texture.judge(self.misses, noise)[1]
+        return float((demand.sum() + 10) / (freedom.sum() + 10))
 
 
 def settle(pattern: Pattern, loadings: Normal, private: float, noise: float, rows: Column, placed: bool) -> Settled:

@@ -75,9 +75,8 @@ def test_a_backup_moves_a_service_to_postgresql(start_server, postgres_url, tmp_
 
 
 def test_the_admin_client_sends_named_tuples_by_name(admin, fleet_name):
-    admin.put_fleet(spec_of(fleet_name))
+    admin.put_fleet(spec_of(fleet_name, state=["x", "y"]))
     admin.add_member(fleet_name, "a")
-    names = [signal.name for signal in spec_of(fleet_name).state]
-    row = namedtuple("Row", names[::-1])(2.0, 1.0)
+    row = namedtuple("Row", ["y", "x"])(2.0, 1.0)
     assert admin.send(fleet_name, "a", Transitions(state=[row], action=[[0.0]], next_state=[row])).accepted == 1
     assert admin.rows(fleet_name, "a").state == [[1.0, 2.0]]

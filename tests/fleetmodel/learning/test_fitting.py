@@ -156,6 +156,24 @@ def test_a_warm_start_sees_changes_faults_and_outliers_in_members_that_it_knew(s
     assert max(error(warm.member(name, data[name]), gains[name]) for name in list(gains)[2::3]) < 0.005
 
 
+def test_a_refit_keeps_the_changes_that_updates_found_even_in_a_third_of_the_fleet():
+    gains = {str(gain): gain for gain in np.linspace(0.5, 1.5, 24)}
+    model, changed = FleetModel.fit(SPEC, {name: sled_rows(gain, 100) for name, gain in gains.items()}), [*gains][::3]
+    for name, step in zip(changed, [0.05, 0.3] * 4, strict=True):
+        model = model.update(name, sled_rows(gains[name] + step, 45))
+    for each in model, model.refit(), model.refit().refit():
+        assert [name for name in gains if each.member(name).changes] == changed
+
+
+def test_a_pooled_warm_start_gives_every_member_the_same_noise(monkeypatch):
+    monkeypatch.setattr(sample, "SAMPLE_MEMBERS", (4, 4))
+    data = {str(seed): sled_rows(1.0, 60, seed) for seed in range(12)}
+    model = FleetModel.fit(spec_with(sharing="pooled"), data)
+    for name in data:
+        model = model.update(name, sled_rows(1.0, 6, int(name), noise=0.015))
+    assert np.ptp(model.refit().version.traits.noise) < 1e-15
+
+
 def test_a_fleet_that_has_grown_or_has_other_settings_starts_cold(sled_model):
     assert fit_fleet(SPEC, InMemory(sleds(200)), warm=sled_model.version).pedigree.refits == 0
     assert fit_fleet(spec_with(kernel="se"), InMemory(sleds()), warm=sled_model.version).pedigree.refits == 0
