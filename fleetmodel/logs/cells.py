@@ -8,6 +8,7 @@ SWITCHES = {"true": 1.0, "on": 1.0, "yes": 1.0, "false": 0.0, "off": 0.0, "no": 
 OTHER_MARK = {".": ",", ",": "."}
 WITH_UNIT = r"^[-+]?[\d.,' ]*\d ?([\p{L}°%]\D*[23]?)$"
 MAX_UNREADABLE_SHARE = 0.01
+SPREAD = 200
 
 
 def read_numbers(
@@ -19,7 +20,7 @@ def read_numbers(
     such as every negative one. A column that does not show its decimal mark has that of the others.
     """
     texts = {title: column.cast(pl.String) for title, column in columns.items() if is_text(column)}
-    if plain := _all_plain(texts, decimal or shown_elsewhere):
+    if plain := all_plain(texts, decimal or shown_elsewhere):
         columns, texts = {**columns, **plain}, {}
     texts = {title: _tidy(text) for title, text in texts.items()}
     units = {title: unit for title, text in texts.items() if (unit := _unit(text))}
@@ -79,12 +80,12 @@ def is_text(column: pl.Series) -> bool:
     return isinstance(column.dtype, pl.String | pl.Categorical | pl.Enum)
 
 
-def spread(column: pl.Series, size: int = 200) -> pl.Series:
+def spread(column: pl.Series, size: int = SPREAD) -> pl.Series:
     """About so many cells that are not blank, from all over the column."""
     return column.drop_nulls().gather_every(max(1, column.count() // size))
 
 
-def _all_plain(texts: Mapping[str, pl.Series], decimal: str | None) -> dict[str, pl.Series]:
+def all_plain(texts: Mapping[str, pl.Series], decimal: str | None) -> dict[str, pl.Series]:
     """The quick way, for a table whose cells hold nothing but digits and one kind of decimal mark."""
     frame = pl.DataFrame({str(index): text for index, text in enumerate(texts.values())})
     cells = pl.all()

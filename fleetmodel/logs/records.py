@@ -89,7 +89,7 @@ def _value_names(spec: FleetSpec) -> tuple[list[str], list[str]]:
 
 
 def _read(alike: Sequence[Loaded], spec: FleetSpec, check_units: UnitCheck) -> list[pl.DataFrame]:
-    """All at once or, if that fails, one by one, so that the message names the file at fault."""
+    """All at once or, if that fails, one by one: the files differ, or a message must name the one at fault."""
     try:
         with blame(alike[0].table.title):
             frame, in_cells = read_columns(alike, spec)

@@ -1,10 +1,12 @@
 """Files that are alike are read in bulk, and each must come out as it does alone."""
 
+from unittest.mock import Mock
+
 import numpy as np
 import polars as pl
 import pytest
 
-from fleetmodel.logs import read_log
+from fleetmodel.logs import read_log, records
 from tests.fleetmodel.logs.samples import HEADER, ROWS, assert_is_the_sample, read, spec
 
 
@@ -53,3 +55,48 @@ def test_faults_are_found_in_their_own_file(tmp_path):
     (tmp_path / "b.csv").write_text("time,temp,heat\n0,1,0\n" + "1 2 3,2,0\n" * 3)
     with pytest.raises(ValueError, match=r"b\.csv: column 'time'"):
         read_log(spec(), tmp_path)
+
+
+def write(folder, name, times):
+    (folder / f"{name}.csv").write_text("time;temp;heat\n" + "".join(f"{time};1;0\n" for time in times.split()))
+    return folder / f"{name}.csv"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "step"),
+    [
+        ("01:00 01:01 01:02 01:03", "00:00 01:00 02:00", 60),
+        ("01:00 01:01", "01:00.0 02:00.0", 60),
+        ("1,5 2,5", "1.500 2.500", 1),
+        ("1.5 2.5", "1,50 2,50", 1),
+        ("20240101 20240102", "20240100 20326500", 86400),
+        ("23:59:00 00:00:00 00:01:00", "01:03:00 01:02:00 01:01:00 01:00:00", 60),
+    ],
+)
+def test_no_file_decides_how_the_times_of_another_are_read(tmp_path, first, second, step):
+    paths = {"a": write(tmp_path, "a", first), "b": write(tmp_path, "b", second)}
+    together = read_log(spec(step=step), tmp_path).rows
+    for name, path in paths.items():
+        np.testing.assert_array_equal(together[name].values, read_log(spec(step=step), path).rows[name].values)
+
+
+@pytest.mark.parametrize(
+    ("first", "times", "message"),
+    [
+        (0.5, "1,500 2,500", "two ways"),
+        (0, "0 1x 2y 3z 4", "cannot be read"),
+        (10000, "45363 45364", "spreadsheet"),
+    ],
+)
+def test_a_file_that_is_refused_alone_is_refused_among_others(tmp_path, first, times, message):
+    write(tmp_path, "a", " ".join(str(first + row) for row in range(600)))
+    for source in write(tmp_path, "b", times), tmp_path:
+        with pytest.raises(ValueError, match=message):
+            read_log(spec(), source)
+
+
+@pytest.mark.parametrize("times", ["0 0.5 1", "01:00 01:01", "23:59:59 00:00:00", "2024-01-30 2024-01-31"])
+def test_files_that_agree_are_read_at_once(tmp_path, monkeypatch, times):
+    monkeypatch.setattr(records, "read_columns", reader := Mock(wraps=records.read_columns))
+    assert len(read_log(spec(), [write(tmp_path, name, times) for name in "abc"]).rows) == 3
+    assert reader.call_count == 1
