@@ -16,12 +16,12 @@ UNLABELLED = frozenset({list, tuple, np.ndarray, float, int})
 def by_name(given: Any, signals: Sequence[Signal] | None = None) -> Any:
     """A data frame, a series with text for labels or a named tuple as a mapping, and anything else as it is.
 
-    A named tuple is also a sequence, and stays one if none of its fields names one of `signals` out of place.
+    A named tuple is also a sequence, and stays one if it has names of its own and none of `signals` out of place.
     """
     if fields := _fields(given):
         places = {signal.name: place for place, signal in enumerate(signals or ())}
         in_place = signals and all(places.get(field, place) == place for place, field in enumerate(fields))
-        return given if in_place else dict(zip(fields, given, strict=True))
+        return given if in_place and places.keys() != set(fields) else dict(zip(fields, given, strict=True))
     if not (labels := _labels(given)):
         return given
     if len(set(labels)) < len(labels):

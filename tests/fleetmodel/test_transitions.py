@@ -49,6 +49,14 @@ def test_named_tuples_are_read_by_name():
         read_inputs(PLAIN, namedtuple("Half", "v position")(2, 1), [5])
 
 
+def test_a_named_tuple_of_columns_is_not_transposed():
+    columns = namedtuple("Columns", "x v")
+    for form in columns([1, 3], [2, 4]), columns(np.array([1, 3]), np.array([2, 4])), [columns(1, 2), columns(3, 4)]:
+        assert read_inputs(PLAIN, form, [5, 6])[0].tolist() == [[1, 2, 5], [3, 4, 6]]
+    inputs, single = read_inputs(PLAIN, columns(1, 2), [5])
+    assert (inputs.tolist(), single) == ([[1, 2, 5]], True)
+
+
 def test_a_named_tuple_with_names_of_its_own_is_a_sequence():
     row = namedtuple("Own", "x speed")(1, 2)
     for form in row, [row]:
