@@ -4,14 +4,15 @@ import numpy as np
 import polars as pl
 
 from fleetmodel.arrays import Array, Integers
-from fleetmodel.logs.cells import as_names, is_text
+from fleetmodel.logs.cells import SWITCHES, as_names, is_text
 from fleetmodel.logs.header import NUMBER
-from fleetmodel.logs.layout import ID_NAME, Layout
+from fleetmodel.logs.layout import Layout
 from fleetmodel.logs.tables import Table
 from fleetmodel.spec import FleetSpec
 
 FIRST_ROWS = 1000
 CALENDAR = 6 * 3600  # at this pace, weekdays, shifts and the hours of the day take turns as well
+MIN_TURNS = 8
 
 
 def refuse_mixed(table: Table, layout: Layout, rows: pl.DataFrame, spec: FleetSpec) -> None:
@@ -32,23 +33,24 @@ def refuse_mixed(table: Table, layout: Layout, rows: pl.DataFrame, spec: FleetSp
     suspects = _first_cells(table, unused, len(rows))
     suspects |= {at: states[name] for name, at in layout.value_columns.items() if name in states}
     found: dict[str, list[str]] = {}
+    is_clear = False
     for at, column in suspects.items():
         names, named, are_numbers = _names(column)
         distinct, code = np.unique(names, return_inverse=True)
-        may_measure = at in used or (are_numbers and not ID_NAME.search(titles[at]))
+        may_measure = at in used or are_numbers
         turn = interval * len(distinct) if may_measure else interval
         if 2 * len(names) <= len(rows) or turn >= CALENDAR or not _change_often(code):
             continue
-        others = [own.to_numpy()[named] for own in states.values() if own is not column]
-        jumps = _jumps(code, np.reshape(others, (-1, len(named))).T)
-        if may_measure:  # a measurement that follows the states sorts them into levels too: the more values, the finer
-            has_levels = at in unused and _all_below(jumps, 2 / 3 / len(distinct))
-            is_mixed = has_levels or _keep_own_beats(code, seconds[named], jumps)
+        others = np.reshape([own.to_numpy()[named] for own in states.values() if own is not column], (-1, len(named))).T
+        jumps = _jumps(code, others)
+        if may_measure:
+            is_mixed = _are_smoother(jumps, len(code)) and _have_own_logs(code, seconds[named], others, spec.step)
         else:
             is_mixed = _all_below(jumps, 1 / 3) or _in_fixed_order(code)
-        if is_mixed:
+        is_clear |= is_mixed
+        if is_mixed or (at in unused and _all_below(jumps, 2 / 3 / len(distinct))):  # levels alone only suggest it
             found[titles[at]] = distinct.tolist()
-    if found:
+    if is_clear:
         best, *rest = sorted(found, key=lambda title: -len(found[title]))  # machines may share a site or a setting
         rivals = "".join(f", or --member '{title}'" for title in rest[:3])
         raise ValueError(
@@ -67,11 +69,11 @@ def _first_cells(table: Table, columns: list[int], rows: int) -> dict[int, pl.Se
 
 
 def _names(column: pl.Series) -> tuple[list[str], list[int], bool]:
-    """The cells that could name a machine, their rows, and whether most are whole numbers."""
+    """The cells that could name a machine, their rows, and whether most are whole numbers or switches."""
     if not (is_text(column) or column.dtype.is_numeric()):
         return [], [], False
     cells = [(cell or "").strip() for cell in as_names(column)]
-    whole = [cell.removesuffix(".0").isdecimal() for cell in cells]
+    whole = [cell.removesuffix(".0").isdecimal() or cell.lower() in SWITCHES for cell in cells]
     rows = [row for row, cell in enumerate(cells) if whole[row] or (cell and not NUMBER.fullmatch(cell))]
     return [cells[row] for row in rows], rows, 2 * sum(whole) > len(rows)
 
@@ -97,11 +99,40 @@ def _all_below(jumps: Array, limit: float) -> bool:
     return len(jumps) > 0 and bool(jumps.max() <= limit)
 
 
-def _keep_own_beats(code: Integers, seconds: Array, jumps: Array) -> bool:
-    """Whether each name returns at its own steady interval, and the states are smoother that way beyond chance."""
-    if not len(jumps) or jumps.mean() > min(0.75, 1 - 3 / np.sqrt(len(code))):
-        return False
+def _are_smoother(jumps: Array, rows: int) -> bool:
+    """Whether the states are smoother when taken name by name, beyond chance."""
+    return len(jumps) > 0 and bool(jumps.mean() <= min(0.75, 1 - 3 / np.sqrt(rows)))
+
+
+def _have_own_logs(code: Integers, seconds: Array, states: Array, step: float | None) -> bool:
+    """Whether each number returns steadily, and either once a step or with a course of its own.
+
+    That the states jump along shows little, as they do so with a set point, a relay or a phase too.
+    """
     beat = pl.col("seconds").diff().abs()
     is_steady = (beat - beat.median()).abs() <= beat.median() / 3
     rows = pl.DataFrame({"code": code, "seconds": seconds}).drop_nans()
-    return bool(rows.select(is_steady.over("code").mean() > 0.8).item())
+    steady, usual = rows.select(steady=is_steady.over("code").mean(), usual=beat.over("code").median()).row(0)
+    if steady is None or steady <= 0.8:
+        return False
+    return bool(step and abs(usual - step) <= 0.1 * step) or _take_own_courses(code, states)
+
+
+def _take_own_courses(code: Integers, states: Array) -> bool:
+    """Whether, for most numbers, the states follow from that number's last row and hardly from the row before."""
+    is_complete = np.isfinite(states).all(axis=1)
+    code, states = code[is_complete], states[is_complete]
+    verdicts = []
+    for number in np.unique(code):
+        rows = np.flatnonzero(code == number)
+        if len(rows) > MIN_TURNS:
+            own, before = (_unexplained(states[rows[1:]], states[earlier]) for earlier in (rows[:-1], rows[1:] - 1))
+            verdicts.append(before > 0.5 and own < 0.6 * before)
+    return len(verdicts) > 1 and bool(np.mean(verdicts) > 2 / 3)
+
+
+def _unexplained(states: Array, earlier: Array) -> float:
+    """The share of a changing state's variance that its earlier value leaves, on average."""
+    changes = (np.ptp(states, axis=0) > 0) & (np.ptp(earlier, axis=0) > 0)
+    left = [1 - np.corrcoef(states[:, at], earlier[:, at])[0, 1] ** 2 for at in np.flatnonzero(changes)]
+    return float(np.mean(left)) if left else 1.0

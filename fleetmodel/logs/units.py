@@ -26,7 +26,13 @@ QUANTITIES = {
     "voltage": "mv, v volt, kv",
     "current": "ma, a amp ampere, ka",
     "charge": "mah, ah",
+    "volume": "ml, l liter litre ltr, m3",
+    "frequency": "hz hertz, khz, mhz",
+    "resistance": "ω ohm, kω kohm, mω mohm megohm",
+    "share": "% percent pct %rh",
 }
+# Only their case tells these from the units with the prefix mega.
+CASED = {"mW": "mW", "mWh": "mWh", "mPa": "mPa", "mHz": "mHz", "mΩ": "mΩ", "mOhm": "mΩ", "mohm": "mΩ"}
 KNOWN = {
     spelling: (quantity, unit.split()[0])
     for quantity, units in QUANTITIES.items()
@@ -41,7 +47,8 @@ class UnitCheck:
     """Columns are found whatever unit they state, so files in °C and in °F must not be joined unasked."""
 
     spec: FleetSpec
-    earlier: dict[str, str] = field(default_factory=dict)
+    headers: dict[str, str] = field(default_factory=dict)
+    cells: dict[str, str] = field(default_factory=dict)
 
     def __call__(self, stated: Mapping[str, str], in_cells: bool = False) -> None:
         """Raise if the unit that a table states for a signal is not that of the spec, or that of earlier tables."""
@@ -56,20 +63,32 @@ class UnitCheck:
                     f"{name} is in {unit} here, but the spec needs {needed}. Convert the column, correct the spec or, "
                     f"to read the numbers as they are, give {options}"
                 )
-            if not given and not _is_same(self.earlier.setdefault(name, unit), unit):
+            if not given and (earlier := self._other_unit(name, unit, in_cells)):
                 raise ValueError(
-                    f"{name} is in {unit} here, but in {self.earlier[name]} in a header or an earlier file. "
+                    f"{name} is in {unit} here, but in {earlier} in a header or an earlier file. "
                     f"Convert one of them or, if these are the same unit, give --column '{name}={name}'"
                 )
 
+    def _other_unit(self, name: str, unit: str, in_cells: bool) -> str | None:
+        """An earlier unit that differs. Cells are held against a header's note only if that is a known unit."""
+        own, other = (self.cells, self.headers) if in_cells else (self.headers, self.cells)
+        earlier = [own.setdefault(name, unit)]
+        if name in other and identify(self.headers[name])[0]:
+            earlier.append(other[name])
+        return next((each for each in earlier if not _is_same(each, unit)), None)
+
 
 def identify(unit: str) -> tuple[str | None, str]:
-    """The quantity and the unit's one name or, if it is not known, None and the unit without its spacing."""
-    if unit == "mW":  # only its case tells it from a megawatt
-        return "power", unit
+    """The quantity, or None if the unit is not known, and one name for all its spellings."""
     unit = re.sub(r"[\s_.^·]", "", unicodedata.normalize("NFKC", unit.replace("º", "°")))
     spelling = unit.lower().replace("degrees", "degree")
-    return KNOWN.get(spelling) or KNOWN.get(spelling.removesuffix("s")) or (None, unit)
+    if unit in CASED:
+        return KNOWN[spelling][0], CASED[unit]
+    if "/" in unit:
+        spelling = "/".join(identify(part)[1] for part in unit.split("/"))
+        return KNOWN.get(spelling) or KNOWN.get(unit.lower()) or (None, spelling)
+    name = "M" + spelling[1:] if unit.startswith("M") else spelling
+    return KNOWN.get(spelling) or KNOWN.get(spelling.removesuffix("s")) or (None, name)
 
 
 def time_unit(stated: str) -> str | None:

@@ -62,3 +62,21 @@ def test_other_whole_numbers_are_no_members(column, rows):
     frame = frame.with_columns(other=numbers.get(column, rng.integers(6, size=rows)))
     for state in ["temp"], ["temp", "other"]:
         assert read_log(spec(state=state), frame).summary.transitions == rows - 1
+
+
+@pytest.mark.parametrize("column", ["setpoint", "relay", "switch", "position", "phase", "stroke", "msg_id"])
+@pytest.mark.parametrize("step", [None, 60])
+def test_a_column_that_the_state_goes_with_is_no_member(column, step):
+    rng, row = np.random.default_rng(0), np.arange(600)
+    level = rng.integers(2, size=600)
+    values, temp = {
+        "setpoint": (20 + 20 * level, 20 + 20 * level),
+        "relay": (level, level),
+        "switch": (np.where(level, "on", "off"), level),
+        "position": (row % 12 * 30, np.sin(row * np.pi / 6)),
+        "phase": (row % 4, np.sin(row * np.pi / 2 + 0.3)),
+        "stroke": (row % 4, np.sin(row * np.pi / 2 + 0.3) * (1 + row / 600)),
+        "msg_id": (row % 16, wander(rng, 600)),
+    }[column]
+    frame = pl.DataFrame({"time": 60 * row, "temp": temp + rng.normal(0, 0.02, 600), "heat": 0, column: values})
+    assert read_log(spec(step=step), frame).summary.transitions == 599

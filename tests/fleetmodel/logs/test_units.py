@@ -62,3 +62,24 @@ def test_a_unit_in_the_cells_must_be_that_of_the_header_and_of_other_files(tmp_p
     read(tmp_path, with_unit("°C"), "earlier.csv")
     with pytest.raises(ValueError, match=r"log\.csv: temp is in °F here, but in °C"):
         read_log(spec(), tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("unit", "needed"),
+    [("%", "percent"), ("l", "L"), ("Hz", "hz"), ("ohm", "Ω"), ("kg/h", "kg/hr"), ("m/s", "m/sec"), ("ppm", "PPM")],
+)
+def test_cells_header_and_spec_may_spell_one_unit_differently(tmp_path, unit, needed):
+    assert_is_the_sample(read(tmp_path, with_unit(unit, f"temp [{needed}]"), state=[{"name": "temp", "unit": needed}]))
+
+
+@pytest.mark.parametrize("unit", ["W", "Wh", "Hz", "Ω", "N", "W/m2"])
+def test_milli_is_not_mega(tmp_path, unit):
+    with pytest.raises(ValueError, match="but the spec needs"):
+        read(tmp_path, with_unit(f"m{unit}"), state=[{"name": "temp", "unit": f"M{unit}"}])
+
+
+def test_a_note_in_the_header_is_no_unit(tmp_path):
+    assert_is_the_sample(read(tmp_path, with_unit("V", "temp (mean)")))
+    read(tmp_path, with_unit("mV", "temp (mean)"), "earlier.csv")
+    with pytest.raises(ValueError, match="temp is in V here, but in mV"):
+        read_log(spec(), tmp_path)
