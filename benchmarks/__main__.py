@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 PARTS = {
-    "model": ["scale --seeds 1000"],
+    "model": ["library", "scale --seeds 2000"],
     "control": ["control"],
     "service": ["service rates", "service calls", "service planning"],
     "device": ["device"],

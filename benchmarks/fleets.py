@@ -117,5 +117,5 @@ FLEETS = {
 
 def seeds_from_arguments(description):
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--seeds", type=int, nargs="+", default=range(1000, 1005))
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(2000, 2005))
     return parser.parse_args().seeds

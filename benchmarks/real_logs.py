@@ -136,7 +136,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--logs", nargs="+", default=["cars", "cells", "wind"])
-    parser.add_argument("--seeds", type=int, nargs="+", default=range(1000, 1005))
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(2000, 2005))
     arguments = parser.parse_args()
     print("| log | signal | members | error | ridge | boosting | ratio | covered | interval score / ridge's "
           "| 24 steps | ridge | covered |\n" + "|---" * 12 + "|")  # fmt: skip

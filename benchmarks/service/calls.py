@@ -3,6 +3,7 @@
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -34,7 +35,7 @@ def run(options):
             results += member_calls(
                 http, f"{server.url}/v1/fleets/{fleet}/members/m0", echo, admin.bundle(fleet, "m0"), kind, options.seed
             )
-        results += [*exports(admin, options.seed), start_up()]
+        results += [*exports(admin, options.seed), start_up(), help_text()]
     table(
         [
             {"call": name, "ms": 1e3 * ours, "floor_ms": 1e3 * floor, "ratio": ours / floor}
@@ -103,3 +104,9 @@ def start_up():
         sorted(first_answer() for _ in range(3))[1],
         seconds(lambda: subprocess.run(imports, check=True), 3),
     )
+
+
+def help_text():
+    """The floor is a program that only imports NumPy."""
+    lines = [Path(sys.executable).with_name("fleetgp"), "--help"], [sys.executable, "-c", "import numpy"]
+    return "fleetgp --help", *(seconds(partial(subprocess.check_output, line), 9) for line in lines)

@@ -27,6 +27,7 @@ SEPARATE = (48, 5)
 JOINT = ((88, 6), (128, 4))
 WARM = (128, 1)
 """The most support points of a stage, and its rounds."""
+DRAINS = 8
 WALL_NOISE = 0.05
 """A smooth kernel cannot express a wall. With less noise than this it tries to, and swings wildly beside it."""
 SHRINK = 0.002
@@ -75,7 +76,7 @@ class _Tuner:
         climber = Climber(trial, self.shortest)
         for stage in JOINT:
             trial = self.stage(trial.guess, *stage, climber)
-        return trial.guess
+        return self.drained(trial).guess
 
     def warm(self, start: Start) -> Guess:
         basis, errors = start.pattern.basis, start.pattern.errors
@@ -118,6 +119,15 @@ class _Tuner:
                 trial = Trial(self.table, self.sweep(trial), trial)
             except np.linalg.LinAlgError:
                 break
+        return trial
+
+    def drained(self, trial: Trial) -> Trial:
+        """Members that agree almost exactly need more sweeps: α and the spread of the loadings only shrink in turn."""
+        demand, freedom = (part.sum() for part in trial.evidence.by_private())
+        if freedom > max(2 * demand, len(self.table.counts) / 2):
+            with suppress(np.linalg.LinAlgError):
+                for _ in range(DRAINS):
+                    trial = Trial(self.table, self.sweep(trial), trial)
         return trial
 
     def sweep(self, trial: Trial) -> Guess:
