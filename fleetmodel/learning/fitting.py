@@ -116,7 +116,7 @@ class _Fitting:
         pedigree = Pedigree(len(sample), sum(len(excerpt.rows) for excerpt in sample.values()), 0)
         verdicts = {name: _verdict(warm.remark(name) if warm else Remark(name)) for name in sample}
         if warm and still_suits(warm.knowledge.encoding, encoding) and may_start_warm(warm.pedigree, pedigree):
-            encoding = replace(warm.knowledge.encoding, spec=spec, best=encoding.best)
+            encoding = replace(warm.knowledge.encoding, spec=spec, best=encoding.best, seen=encoding.seen)
             pedigree = warm.pedigree._replace(refits=warm.pedigree.refits + 1)
             self.is_warm = True
         encoded = {

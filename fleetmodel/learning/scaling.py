@@ -43,7 +43,9 @@ def find_encoding(spec: FleetSpec, members: Sequence[Rows]) -> Encoding:
         offset[index] = np.median(known) if (known := rewards[~np.isnan(rewards)]).size else 0
     fallback = np.concatenate([usual[:count], np.where(offset, np.abs(offset), 1)[count:]])
     best = offset + np.nanmax(outputs - offset, axis=0, initial=0)
-    return Encoding(spec, centre, scale, tailed, offset, _sizes(outputs - offset, ends, fallback), best)
+    seen = np.array([rows.next_state.min(axis=0), rows.next_state.max(axis=0)])
+    seen[:, [signal.angle for signal in spec.state]] = [[-np.inf], [np.inf]]
+    return Encoding(spec, centre, scale, tailed, offset, _sizes(outputs - offset, ends, fallback), best, seen)
 
 
 def still_suits(old: Encoding, new: Encoding) -> bool:

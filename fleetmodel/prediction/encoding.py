@@ -37,6 +37,8 @@ class Encoding:
     spread: Array
     best: Array
     """The highest value of each output that was seen, in the user's units."""
+    seen: Array
+    """(2, state): the lowest and the highest states that were seen. An angle has no such ends."""
 
     def lift(self, inputs: Array) -> tuple[Array, Array]:
         """[u², u, 1, x] from inputs laid out like `Rows.inputs`, and the noise variance that wild readings add.

@@ -95,7 +95,7 @@ class Predictor:
         paths, states = np.empty((len(course), PATHS, count)), inputs[:, :count].copy()
         for path, chosen in zip(paths, course, strict=True):
             inputs[:, count : len(self.spec.signals)] = chosen
-            y, beyond = self._stack.along(self.encoding.lift(inputs)[0], thetas)
+            y, beyond = self._leashed(self.encoding.lift(inputs)[0], thetas, states)
             # The noise is the middle path's: where it grows with the last move, each path's own would feed itself.
             middle = np.median(inputs, axis=0, keepdims=True)
             variance = beyond + self._noise(middle, *self.encoding.lift(middle))
@@ -143,6 +143,22 @@ class Predictor:
         """A model whose mean is one draw from the posterior."""
         curves = [replace(curve, weights=curve.draws(rng.standard_normal(curve.basis.size))) for curve in self.curves]
         return Predictor(self.encoding, tuple(curves))
+
+    def _leashed(self, lifted: Array, thetas: Array, states: Array) -> tuple[Array, Array]:
+        """Each path's y, and the variance that its weights miss.
+
+        Where the model's doubt exceeds a usual step, its swings could feed themselves. There a path may wander beyond
+        all states that were seen, but it is not driven there.
+        """
+        y, beyond = self._stack.along(lifted, thetas)
+        low, high = (self.encoding.seen[:, None] - states) / self.encoding.spread[: states.shape[1]]
+        held = y.clip(np.minimum(low, 0), np.maximum(high, 0))
+        if (leaving := (held != y).any(axis=1)).any():
+            doubt = np.zeros_like(y)
+            doubt[leaving] = self._stack.moments(lifted[leaving])[1]
+            lost = (doubt > 1) & (held != y)
+            return np.where(lost, held, y), np.where(lost, doubt, beyond)
+        return y, beyond
 
     def _means(self, means: Means, inputs: Array) -> Array:
         lifted, _ = self.encoding.lift(inputs)

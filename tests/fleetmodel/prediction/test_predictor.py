@@ -1,10 +1,12 @@
 """Predictions, rollouts, and what planners ask of a model."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
 from fleetmodel import FleetModel, FleetSpec, Transitions
-from tests.fleetmodel.fleets import driven, predicted, sled, sled_rows, spec_with
+from tests.fleetmodel.fleets import SPEC, driven, predicted, sled, sled_rows, spec_with
 
 LAGGED = spec_with(history=1)
 
@@ -78,6 +80,19 @@ def test_a_rollout_follows_the_plant_within_its_band(lagged):
     first = lagged.predict(rows.state[0], rows.action[0], past=rows.past[0])
     assert (p.mean[0], p.std[0]) == (pytest.approx(first.mean, abs=1e-3), pytest.approx(first.std, rel=0.25))
     np.testing.assert_array_equal(p, lagged.rollout(rows.state[0], rows.action, past=rows.past[0]))
+
+
+def test_only_a_sure_model_drives_a_rollout_beyond_the_states_that_were_seen():
+    speed, push, noise = np.random.default_rng(0).uniform(-1, 1, (3, 300, 1))
+    rows = Transitions(state=speed, action=push, next_state=speed + 0.1 * push + 1e-4 * noise)
+    sure = FleetModel.fit(SPEC, {"a": rows}).member("a").predictor
+    assert sure.rollout([0], [1], steps=25).mean[-1] == pytest.approx(2.5, abs=0.1)
+    (curve,) = sure.curves
+    doubt = 4 * np.outer(curve.weights, curve.weights)
+    unsure = replace(sure, curves=(replace(curve, covariance=curve.covariance + doubt),))
+    ahead = unsure.rollout([0], [1], steps=25)
+    assert ahead.mean[-1] < 1.2
+    assert ahead.high[-1] > 1.5
 
 
 def test_a_rollout_holds_one_action_and_refuses_a_muddle(sled_model):
